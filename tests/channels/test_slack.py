@@ -6,8 +6,9 @@ import re
 from datetime import timedelta
 
 import pytest
+from yarl import URL
 
-from bot.channels.slack.files import attachment
+from bot.channels.slack.files import attachment, headers_for
 from bot.chat.channel import (
     NotDownloaded,
     Piece,
@@ -101,6 +102,29 @@ async def test_markup_is_spelt_out_and_a_shared_message_is_not_their_own(world, 
     assert said[0].attachments[0].is_passed_on
 
 
+async def test_emoji_arrive_as_they_were_typed(world, slack):
+    slack.say(ANNA, "great 🎉 👍 👍🏽 at 10:30:00 :custom:")
+    assert "great 🎉 👍 👍🏽 at 10:30:00 :custom:" in await prompt(world)
+
+
+async def test_a_pasted_table_is_read_in_a_message_and_in_a_thread(world, slack):
+    link = {"type": "link", "url": "https://a.com/?x&y", "text": "tea"}
+    rich = {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": [link]}]}
+    rows = [
+        [{"type": "raw_text", "text": "R&D <1>"}, None, {"type": "raw_number", "value": 0}],
+        [rich, {"type": "raw_text", "text": "b"}, {"type": "raw_number", "value": 5, "text": "$5"}],
+    ]
+    pasted = [{"fallback": "[no preview available]", "blocks": [{"type": "table", "rows": rows}]}]
+    slack.post(ANNA, "", attachments=pasted)
+    assert "R&D <1> |  | 0\ntea (https://a.com/?x&y) | b | $5" in await prompt(world)
+
+    root = slack.post(BEN, "Costs", group=GENERAL, attachments=pasted)
+    slack.say(ANNA, "add these up", group=GENERAL, thread=root)
+    seen = await prompt(world)
+    assert "Ben: Costs R&D <1> |  | 0\n  tea" in seen
+    assert "no preview" not in seen
+
+
 async def test_the_slash_command(world, slack):
     slack.slash(ANNA, "")
     await world.settle()
@@ -178,6 +202,20 @@ async def test_what_is_not_stored_is_not_acknowledged_or_logged(world, slack, ca
     assert "loopback-only" not in caplog.text
 
 
+async def test_a_command_is_not_lost_while_the_connection_is_renewed(world, slack):
+    slack.fail("apps.connections.open", opened := asyncio.Event())
+    await slack.disconnect("warning")
+    await until(lambda: len(slack.sent("apps.connections.open")) == 2)
+    slack.slash(ANNA, "help")
+    await until(lambda: texts(slack) and slack.acks)
+    opened.set()
+    await until(lambda: slack.connections == 2)
+    await slack.disconnect("refresh_requested")
+    slack.say(ANNA, "still there?")
+    assert "still there?" in await prompt(world)
+    assert slack.connections == 2
+
+
 async def test_it_reconnects_when_asked_and_through_an_outage(world, slack):
     await slack.disconnect("refresh_requested")
     await until(lambda: slack.connections == 2 and slack.drained)
@@ -235,6 +273,16 @@ async def test_downloads_are_bounded_and_the_token_stays_with_slack(world, slack
     slack.bot_token, slack._admit = "another", lambda *_: None
     with pytest.raises(NotDownloaded, match="sign-in page"):
         await download()
+
+
+async def test_slacks_file_stores_are_followed_without_the_token(world, slack):
+    api = channel(world)._api
+    assert "Authorization" in headers_for(URL("https://files-origin.slack.com/a"), api)
+    for store in ("slack-files.com", "files.slack-edge.com"):
+        assert headers_for(URL(f"https://{store}/a"), api) == {}
+    for other in ("https://notslack-files.com/a", "http://slack-files.com/a"):
+        with pytest.raises(NotDownloaded):
+            headers_for(URL(other), api)
 
 
 async def test_a_reply_appears_as_it_is_written(world, slack, monkeypatch):

@@ -10,6 +10,8 @@ import html
 import itertools
 import json
 import mimetypes
+import re
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -101,7 +103,10 @@ class FakeSlack:
         """Types `text`. A command is typed as on Slack. Returns the message's ts."""
         if text.startswith("/") and not (group or thread or file):
             return self.slash(user, text[1:].removeprefix("tact").strip())
-        text = html.escape(text, quote=False)
+        text, emoji = _shortcodes(html.escape(text, quote=False))
+        if emoji:
+            section = {"type": "rich_text_section", "elements": emoji}
+            more["blocks"] = [{"type": "rich_text", "elements": [section]}]
         text = f"<@{BOT}> {text}".strip() if group and mention else text
         if file:
             more |= {"subtype": "file_share", "files": [self.keep_file(user, *file)]}
@@ -183,7 +188,9 @@ class FakeSlack:
         await asyncio.sleep(0.01)  # for the other end to notice
 
     async def disconnect(self, reason):
-        await self._sockets.pop().send_json({"type": "disconnect", "reason": reason})
+        """Of the oldest connection, which after a mere warning goes on getting events."""
+        socket = self._sockets[0] if reason == "warning" else self._sockets.pop(0)
+        await socket.send_json({"type": "disconnect", "reason": reason})
 
     def throttle(self):
         self.fail("chat.postMessage", ratelimited(1))
@@ -434,6 +441,20 @@ class FakeSlack:
 
 def _direct(user):
     return f"D{user[1:]}"
+
+
+def _shortcodes(text):
+    """Slack puts a name in each emoji's place, and the character in a leaf of the blocks."""
+    leaves = []
+
+    def named(found):
+        name = unicodedata.name(found[1], "new").lower().replace(" ", "_")
+        points = "-".join(f"{ord(each):x}" for each in found[0])
+        tone = {"skin_tone": ord(found[2]) - 0x1F3F9} if found[2] else {}
+        leaves.append({"type": "emoji", "name": name, "unicode": points, **tone})
+        return f":{name}:" + (f":skin-tone-{tone['skin_tone']}:" if tone else "")
+
+    return re.sub("([\U0001f300-\U0001faff])([\U0001f3fb-\U0001f3ff])?", named, text), leaves
 
 
 def _refused(refusal):

@@ -13,6 +13,7 @@ from bot.chat.events import Attachment
 from bot.chat.messages import File
 
 _DOMAINS = (".slack.com", ".slack-gov.com")
+_STORES = (".slack-files.com", ".slack-edge.com")  # their addresses are signed, and need no token
 _MAX_REDIRECTS = 3
 
 
@@ -35,11 +36,8 @@ async def download(api: Api, id: str, limit: int) -> bytes:
         file = (await api.call("files.info", file=id))["file"]
         url = URL(file.get("url_private_download") or file.get("url_private") or "")
         for _ in range(_MAX_REDIRECTS + 1):
-            if not _is_slacks(url, api):
-                raise NotDownloaded("the file is kept outside Slack")
-            headers = {"Authorization": f"Bearer {api.token}"}
             async with api.session.get(
-                url, headers=headers, proxy=proxy_for(url), allow_redirects=False
+                url, headers=headers_for(url, api), proxy=proxy_for(url), allow_redirects=False
             ) as response:
                 if response.status // 100 != 3:
                     return await _content(response, file, limit)
@@ -64,6 +62,14 @@ async def upload(api: Api, channel: str, thread: str, file: File) -> str:
         "files.completeUploadExternal", files=files, channel_id=channel, thread_ts=thread
     )
     return str(slot["file_id"])
+
+
+def headers_for(url: URL, api: Api) -> dict[str, str]:
+    if _is_slacks(url, api):
+        return {"Authorization": f"Bearer {api.token}"}
+    if url.scheme == "https" and f".{url.host}".endswith(_STORES):
+        return {}
+    raise NotDownloaded("the file is kept outside Slack")
 
 
 def _is_slacks(url: URL, api: Api) -> bool:

@@ -17,7 +17,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from bot.channels.slack.api import SILENT, Json
 from bot.channels.slack.directory import Directory, Profile
 from bot.channels.slack.files import attachment
-from bot.channels.slack.markup import MENTION, as_command, words
+from bot.channels.slack.markup import MENTION, as_command, attached_text, tables, with_emoji, words
 from bot.channels.slack.threads import Threads
 from bot.channels.text import read_tap
 from bot.chat.channel import Incoming, Receive, Unavailable
@@ -155,14 +155,15 @@ class Intake:
 
     def _said(self, event: Json) -> Said:
         sender, me = event["user"], self._directory.me
-        markup = re.sub(rf"<@{me}(?:\|[^<>]*)?>[,:，：]? ?", "", event.get("text") or "")
+        markup = re.sub(rf"<@{me}(?:\|[^<>]*)?>[,:，：]? ?", "", with_emoji(event))
         shared = [
             each
             for each in event.get("attachments") or ()
             if each.get("is_share") or each.get("is_msg_unfurl")
         ]
         passed_on = [
-            ": ".join(filter(None, (each.get("author_name"), each.get("text")))) for each in shared
+            ": ".join(filter(None, (each.get("author_name"), attached_text(each))))
+            for each in shared
         ]
         files = [(file, file.get("user", sender) != sender) for file in event.get("files") or ()]
         files += [(file, True) for each in shared for file in each.get("files") or ()]
@@ -170,7 +171,7 @@ class Intake:
             self._words(markup),
             datetime.fromtimestamp(float(event["ts"]), UTC),
             event["ts"],
-            forwarded=self._words("\n\n".join(passed_on)),
+            forwarded=self._words("\n\n".join([*passed_on, *tables(event)])),
             attachments=tuple(attachment(*each) for each in files),
         )
 

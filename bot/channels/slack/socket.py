@@ -7,6 +7,7 @@ revoked token.
 import asyncio
 import contextlib
 import logging
+from collections.abc import AsyncIterator, Callable
 
 from aiohttp import ClientError, ClientWebSocketResponse, ClientWSTimeout, WSMsgType
 from slack_bolt.app.async_app import AsyncApp
@@ -22,6 +23,7 @@ from bot.errors import TactError
 log = logging.getLogger(__name__)
 
 _HEARTBEAT = 20
+_OVERLAP = 15  # seconds; Slack closes a connection about ten after its warning
 _CLOSING = ClientWSTimeout(ws_close=1)
 _SWITCHED_OFF = "Socket Mode is off for the Slack app: turn it on under Settings > Socket Mode."
 
@@ -32,7 +34,7 @@ class Socket:
         self._desk = desk
         self._app = app
         self.outage = Outage("Slack", desk.clock)
-        self._handling = Errands()
+        self._errands = Errands()
 
     async def listen(self) -> None:
         try:
@@ -46,35 +48,52 @@ class Socket:
                 except Exception as error:
                     await self.outage.pause(error)
         finally:
-            await cancel(*self._handling)
+            await cancel(*self._errands)
 
     async def _connect(self) -> None:
         """Returns when Slack asks for a fresh connection, as it does every few hours."""
         url = URL((await self._api.call("apps.connections.open"))["url"])
-        async with self._api.session.ws_connect(
-            url, proxy=proxy_for(url), heartbeat=_HEARTBEAT, autoping=False, timeout=_CLOSING
-        ) as socket:
-            async for frame in socket:
-                if frame.type is WSMsgType.ERROR:
-                    break
-                await self._desk.note_contact()
-                if frame.type is WSMsgType.PING:
-                    await socket.pong(frame.data)
-                news: Json = frame.json() if frame.type is WSMsgType.TEXT and frame.data else {}
-                match news:
-                    case {"envelope_id": _}:
-                        self._handling.start(self._handle(socket, news))
-                    case {"type": "hello"}:
-                        self.outage.end()
-                    case {"type": "disconnect", "reason": "link_disabled"}:
+        endings = asyncio.Queue[Exception | None]()
+        self._errands.start(self._hold(url, endings.put_nowait))
+        if error := await endings.get():
+            raise error
+
+    async def _hold(self, url: URL, end: Callable[[Exception | None], None]) -> None:
+        """It is read on while the next one opens, since a tap that is missed never comes again."""
+        options: Json = {"heartbeat": _HEARTBEAT, "autoping": False, "timeout": _CLOSING}
+        try:
+            async with (
+                self._api.session.ws_connect(url, proxy=proxy_for(url), **options) as socket,
+                asyncio.timeout(None) as life,
+            ):
+                async for reason in self._read(socket):
+                    if reason == "link_disabled":
                         raise TactError(_SWITCHED_OFF)
-                    case {"type": "disconnect", "reason": "warning" | "refresh_requested"}:
-                        if self._handling:
-                            await asyncio.wait(self._handling, timeout=3)
-                        return
-                    case {"type": "disconnect"}:
+                    if reason not in ("warning", "refresh_requested"):
                         break
-        raise ConnectionResetError
+                    life.reschedule(asyncio.get_running_loop().time() + _OVERLAP)
+                    end(None)
+            raise ConnectionResetError
+        except Exception as error:
+            end(error)
+
+    async def _read(self, socket: ClientWebSocketResponse) -> AsyncIterator[str]:
+        """Takes in the events, and yields each reason that Slack gives for disconnecting."""
+        async for frame in socket:
+            if frame.type is WSMsgType.ERROR:
+                return
+            await self._desk.note_contact()
+            if frame.type is WSMsgType.PING:
+                await socket.pong(frame.data)
+            is_json = frame.type is WSMsgType.TEXT and frame.data.startswith("{")
+            news: Json = frame.json() if is_json else {}
+            match news:
+                case {"envelope_id": _}:
+                    self._errands.start(self._handle(socket, news))
+                case {"type": "hello"}:
+                    self.outage.end()
+                case {"type": "disconnect"}:
+                    yield news.get("reason", "")
 
     async def _handle(self, socket: ClientWebSocketResponse, envelope: Json) -> None:
         """What is not acknowledged, Slack sends again."""

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from bot.channels.slack.api import Api, Json
 from bot.channels.slack.directory import Directory
-from bot.channels.slack.markup import MENTION, words
+from bot.channels.slack.markup import MENTION, attached_text, tables, with_emoji, words
 from bot.chat.channel import NotDownloaded, SendError
 from bot.chat.desk import Desk
 from bot.chat.events import Attachment, Consented, Said
@@ -83,9 +83,9 @@ class Threads:
         return inside, bool(cursor)
 
     def _row(self, message: Json) -> str:
-        parts = [message.get("text")]
+        parts = [with_emoji(message), *tables(message)]
         for each in message.get("attachments") or ():  # where alerts keep their words
-            parts += [each.get("title"), each.get("text") or each.get("fallback")]
+            parts += [each.get("title"), attached_text(each)]
         parts += [f"[file: {file.get('name', '')}]" for file in message.get("files") or ()]
         author = message.get("username") or self._directory.name_of(message.get("user", "app"))
         row = words(f"{author}: {' '.join(filter(None, parts))}", self._directory.name_of)

@@ -29,7 +29,7 @@ def read(update: Update, bot_id: str, username: str) -> Incoming | None:
     if is_in_group(update):
         if not _addresses(message, said, bot_id, username):
             return None
-        said = replace(said, text=_mention(username).sub("", said.text, 1).strip())
+        said = replace(said, text=_mention(username).sub(r"\1", said.text, 1).strip())
         said = said if said.length or said.attachments else replace(said, text="/help")
     key = f"{bot_id}:{message.chat.id}:{message.message_id}"
     return _incoming(key, message.from_user, message, said)
@@ -40,16 +40,19 @@ def is_in_group(update: Update) -> bool:
 
 
 def _mention(username: str) -> re.Pattern[str]:
-    return re.compile(rf"@{re.escape(username)}\b[,:，：]?", re.I | re.A)
+    """Alone or after a command, and not as a part of a mail address or a link."""
+    return re.compile(rf"(?:(\A[/／]\w+)|(?<![\w/]))@{re.escape(username)}\b[,:，：]?", re.I | re.A)
 
 
 def _addresses(message: Message, said: Said, bot_id: str, username: str) -> bool:
-    """By name, by a reply to it, or by a command that names no other bot."""
+    """By name, by a reply to it, or by a command; never by a command that names another bot."""
+    if said.command and "@" in (first := said.text.split()[0]):
+        return bool(_mention(username).search(first))
     replied_to = message.reply_to_message if said.quote_ref else None
     return bool(
         _mention(username).search(said.text)
         or (replied_to and replied_to.from_user and str(replied_to.from_user.id) == bot_id)
-        or (said.command and said.command[0] in COMMANDS and "@" not in said.text.split()[0])
+        or (said.command and said.command[0] in COMMANDS)
     )
 
 
@@ -84,7 +87,9 @@ def _said(message: Message) -> Said | None:
     attachments = _attachments(message)
     if not words and not attachments:
         return None
-    if quoted and not attachments and not (quoted.from_user and quoted.from_user.is_bot):
+    # A channel or an anonymous admin writes under the name of a stand-in bot.
+    is_bots = quoted and quoted.from_user and quoted.from_user.is_bot and not quoted.sender_chat
+    if quoted and not attachments and not is_bots:
         # "What does this say?", in reply to a photo or a file
         attachments = tuple(
             replace(each, is_passed_on=True) for each in _attachments(quoted) if each.source
