@@ -1,9 +1,13 @@
-"""What the channels on httpx share: a client, and what each failure means for a send."""
+"""HTTP for Telegram and WeChat: one attempt a request, and what each failure means for a send."""
 
-import asyncio
 import ssl
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
+import aiohttp
 import httpx
+from yarl import URL
 
 from bot.chat.channel import (
     NotDownloaded,
@@ -16,42 +20,72 @@ from bot.chat.channel import (
     read_at_most,
 )
 from bot.errors import TactError
-from integrations.addresses import plain_http
+from integrations.sessions import NEVER_LEFT, open_session, patience, proxy_for
 
-CONNECT_SECONDS = 10
 FILE_SECONDS = 120
 
-# Routers forget an idle connection without a word, and a send on it would have an unknown fate.
-_LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=15)
-_NEVER_LEFT = (
-    httpx.ConnectError,
-    httpx.ConnectTimeout,
-    httpx.ProxyError,
-    httpx.UnsupportedProtocol,
-    httpx.InvalidURL,
-)
+
+class Silence(Unconfirmed):
+    """No answer in time, which for a long poll means no news."""
 
 
-def tls_for(url: str) -> ssl.SSLContext:
-    try:
-        return plain_http(url) or httpx.create_ssl_context()
-    except OSError:
-        raise TactError("SSL_CERT_FILE does not name a readable file of certificates.") from None
+@dataclass(frozen=True, slots=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
 
 
-def new_client(tls: ssl.SSLContext) -> httpx.AsyncClient:
-    try:
-        return httpx.AsyncClient(verify=tls, limits=_LIMITS)
-    except (ValueError, ImportError, httpx.InvalidURL):
-        raise TactError(
-            "A proxy variable (HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY) cannot be used: "
-            "a proxy's address starts with http://, https:// or socks5://."
-        ) from None
+class Client:
+    """Its errors tell only the type of the cause, whose message may hold a token."""
 
+    def __init__(self, url: str, connections: int = 0) -> None:
+        self._connections = connections
+        self._tls = _tls_for(url)
+        self._sessions: dict[tuple[str, str | None], aiohttp.ClientSession] = {}
+        try:
+            proxy_for(URL(url))
+        except ValueError:
+            raise TactError(
+                "A proxy variable (HTTPS_PROXY, HTTP_PROXY or ALL_PROXY) cannot be used: "
+                "a proxy's address starts with http://, https:// or socks5://."
+            ) from None
 
-def unanswered(error: Exception) -> SendError:
-    """Only the type is told, as the message may hold an address with a token."""
-    return (Unavailable if isinstance(error, _NEVER_LEFT) else Unconfirmed)(type(error).__name__)
+    async def request(self, method: str, url: str | URL, seconds: float, **parts: Any) -> Response:
+        """Raises a `SendError` if there is no answer."""
+        # Silence counts only from the end of the request, which a stalled upload never reaches.
+        timeout = patience(seconds, total=seconds + 5 * FILE_SECONDS)
+        try:
+            async with self._session(URL(url)).request(
+                method, url, timeout=timeout, allow_redirects=False, **parts
+            ) as response:
+                return Response(response.status, response.headers, await response.read())
+        except aiohttp.SocketTimeoutError:
+            raise Silence("no answer in time") from None
+        except Exception as error:  # TLS and proxy libraries raise their own, too
+            kind = Unavailable if isinstance(error, NEVER_LEFT) else Unconfirmed
+            raise kind(type(error).__name__) from None
+
+    async def download(self, url: str | URL, limit: int) -> bytes:
+        try:
+            async with self._session(URL(url)).get(
+                url, timeout=patience(30, FILE_SECONDS), allow_redirects=False
+            ) as response:
+                if response.status != 200:
+                    raise NotDownloaded(f"status {response.status}")
+                return await read_at_most(response.content.iter_any(), limit)
+        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+            raise NotDownloaded(type(error).__name__) from None
+
+    async def aclose(self) -> None:
+        while self._sessions:
+            await self._sessions.popitem()[1].close()
+
+    def _session(self, url: URL) -> aiohttp.ClientSession:
+        """One for each host, as each may have its own proxy."""
+        if (host := (url.scheme, url.host)) not in self._sessions:
+            self._sessions[host] = open_session(proxy_for(url), self._tls, self._connections)
+        return self._sessions[host]
 
 
 def for_status(status: int, description: str = "") -> SendError:
@@ -65,9 +99,9 @@ def for_status(status: int, description: str = "") -> SendError:
     return Unconfirmed(reason) if status < 300 else Unavailable(reason)
 
 
-async def download(client: httpx.AsyncClient, url: str, limit: int) -> bytes:
+def _tls_for(url: str) -> ssl.SSLContext | None:
+    """It brings its own certificates, as Python on macOS may have none."""
     try:
-        async with asyncio.timeout(FILE_SECONDS), client.stream("GET", url, timeout=30) as response:
-            return await read_at_most(response.raise_for_status().aiter_bytes(), limit)
-    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
-        raise NotDownloaded(type(error).__name__) from None
+        return None if url.lower().startswith("http://") else httpx.create_ssl_context()
+    except OSError:
+        raise TactError("SSL_CERT_FILE does not name a readable file of certificates.") from None

@@ -71,7 +71,7 @@ def _remarks() -> list[str]:
 def _serve(config: Config, remote: bool, terminal: bool) -> None:
     for remark in _remarks():
         click.echo(remark, err=True)
-    # Libraries stay at WARNING: at INFO, httpx logs addresses, and Telegram's hold the token.
+    # Libraries stay at WARNING: at INFO, httpx logs addresses, which can hold private words.
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=[_Stderr()])
     logging.getLogger("bot").setLevel(logging.WARNING if terminal else logging.INFO)
     run_loop(_until_stopped(config, remote, terminal))

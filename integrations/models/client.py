@@ -12,7 +12,7 @@ import httpx2
 import openai
 from pydantic import BaseModel, ValidationError
 
-from integrations.addresses import is_local, plain_http
+from integrations.addresses import is_local
 from integrations.models.chat import ChatExchange
 from integrations.models.draft import Draft, Json
 from integrations.models.errors import KeyRejected, ModelError, Unreachable
@@ -25,11 +25,11 @@ from integrations.models.providers import (
     known_quirks,
 )
 from integrations.models.responses import ResponsesExchange
+from integrations.models.transport import Transport
 from integrations.models.types import Endpoint, ModelMessage, Replay, Reply, ToolSpec
-from integrations.sending import OnSend, reporting
+from integrations.sending import OnSend
 
 # In seconds. Silence is the wait for the first event of a stream, or between two.
-CONNECT_TIMEOUT = 10.0
 CLOUD_SILENCE = 120.0
 LOCAL_SILENCE = 600.0
 REPLY_TIMEOUT = 1800.0
@@ -204,23 +204,22 @@ def _connect(url: str, key: str) -> _Sdk:
         if address.scheme not in ("http", "https") or not address.host:
             raise ModelError("the base URL must start with http:// or https:// and name a host")
         http = openai.DefaultAsyncHttpxClient(
-            trust_env=not is_local(url),  # a local model's prompts must not go out to a proxy
+            transport=Transport(url, _sending),
+            trust_env=False,
             follow_redirects=False,
-            verify=plain_http(url) or True,
-            event_hooks={"request": [_sending], "response": [_refuse_long_waits, _answering]},
+            event_hooks={"response": [_refuse_long_waits, _answering]},
         )
-    except (httpx2.InvalidURL, ValueError, ImportError):
+    except (httpx2.InvalidURL, ValueError):
         raise ModelError("the base URL, or the proxy in the environment, is not usable") from None
-    timeout = httpx2.Timeout(None, connect=CONNECT_TIMEOUT)
     # The SDK insists on a key; servers that need none ignore it.
     return _Sdk(
-        base_url=url, api_key=key or "none", admin_api_key="", timeout=timeout, http_client=http
+        base_url=url, api_key=key or "none", admin_api_key="", timeout=None, http_client=http
     )
 
 
-async def _sending(request: httpx2.Request) -> None:
+async def _sending() -> None:
     if (watch := _watch.get()) and watch.on_send:
-        request.extensions.update(reporting(watch.on_send))
+        await watch.on_send()
 
 
 async def _answering(response: httpx2.Response) -> None:

@@ -371,7 +371,7 @@ async def test_no_connection_is_not_sent_and_no_answer_is_unconfirmed(connect, m
         with pytest.raises(Unavailable, match="Connect"):
             await channel.send(CHAT, words("hi"))
         silent.listen()
-        with pytest.raises(Unconfirmed, match="ReadTimeout"):
+        with pytest.raises(Unconfirmed, match="no answer in time"):
             await channel.send(CHAT, words("hi"))
 
 
@@ -425,7 +425,7 @@ async def test_set_up_gets_a_name_or_one_clear_sentence(tg, connect, closed_port
 async def test_proxy_variables_are_honoured(tg, connect, closed_port, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", tg.url)
     assert await connect(url=closed_port).username() == tg.username
-    monkeypatch.setenv("ALL_PROXY", "gopher://127.0.0.1:1")
+    monkeypatch.setenv("HTTP_PROXY", "gopher://127.0.0.1:1")
     with pytest.raises(TactError, match="proxy"):
         connect()
 

@@ -2,7 +2,7 @@
 
 from telegram import Update
 
-from bot.channels.telegram.incoming import read
+from bot.channels.telegram.incoming import Reader
 
 ANNA = {"id": 1001, "is_bot": False, "first_name": "Anna"}
 TACT = {"id": 7, "is_bot": True, "first_name": "Tact"}
@@ -13,10 +13,22 @@ def message(sender=ANNA, **fields):
     return {"message_id": 1, "date": 1, "chat": GROUP, "from": sender, **fields}
 
 
+def read(reader, **fields):
+    update = Update.de_json({"update_id": 1, "message": message(**fields)})
+    return [each.what for each in reader.read(update, "7", "tact_bot") if each.is_addressed]
+
+
 def heard(text, **fields):
-    update = Update.de_json({"update_id": 1, "message": message(text=text, **fields)})
-    arrival = read(update, "7", "tact_bot")
-    return arrival and arrival.what
+    return next(iter(read(Reader(), text=text, **fields)), None)
+
+
+def test_a_whole_album_is_heard_whichever_item_names_it():
+    reader, names = Reader(), []
+    for name, caption in [("a1", ""), ("b1", ""), ("a2", "@tact_bot compare"), ("a3", "")]:
+        file = {"file_id": name, "file_unique_id": name, "file_name": name}
+        items = read(reader, document=file, caption=caption, media_group_id=name[0])
+        names += [said.attachments[0].name for said in items]
+    assert names == ["a1", "a2", "a3"]
 
 
 def test_its_name_inside_an_address_is_no_mention():

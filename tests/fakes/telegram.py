@@ -279,7 +279,7 @@ class FakeTelegram:
         """Close every open connection."""
         for connection in self._runner.server.connections:
             connection.force_close()
-        await asyncio.sleep(0)
+        await asyncio.sleep(0.01)
 
     # The server
 

@@ -174,5 +174,5 @@ async def test_only_a_remote_server_is_reached_through_the_proxy(model, connect,
         proxy.default = say("By proxy")
         monkeypatch.setenv("HTTP_PROXY", proxy.url.removesuffix("/v1"))
         assert (await connect().reply(HI)).text == "OK"
-        monkeypatch.setattr(limits, "is_local", lambda url: False)
+        monkeypatch.setattr("integrations.models.transport.is_local", lambda url: False)
         assert (await connect().reply(HI)).text == "By proxy"

@@ -1,62 +1,13 @@
 """The guard and the limits, against a stub resolver and servers on loopback."""
 
-import asyncio
 import gzip
 import socket
-import ssl
-from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from integrations.web.client import MAX_BYTES, WebClient
 from integrations.web.errors import Blocked, Refused, TooBig, Unreachable
-
-
-def answer(body=b"hello", status=200, **headers):
-    fields = {"content-type": "text/plain", "content-length": len(body)} | headers
-    head = "".join(f"{name.replace('_', '-')}: {value}\r\n" for name, value in fields.items())
-    return f"HTTP/1.1 {status} X\r\n{head}\r\n".encode() + body
-
-
-class Server:
-    """A site or a proxy. Gives its answers in turn, then says hello; `None` is silence."""
-
-    def __init__(self):
-        self.answers, self.requests, self.tls = [], [], None
-
-    async def serve(self, reader, writer):
-        try:
-            self.requests.append((await reader.readuntil(b"\r\n\r\n")).decode())
-            if self.requests[-1].startswith("CONNECT"):
-                writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
-                await writer.start_tls(self.tls)
-                await reader.readuntil(b"\r\n\r\n")
-            writer.write((self.answers.pop(0) if self.answers else answer()) or b"")
-            await reader.read()
-        except (OSError, EOFError):
-            pass
-        finally:
-            writer.close()
-
-
-@pytest.fixture
-async def start():
-    listeners = []
-
-    async def start(tls=None):
-        server = Server()
-        listeners.append(await asyncio.start_server(server.serve, "127.0.0.1", 0, ssl=tls))
-        server.port = listeners[-1].sockets[0].getsockname()[1]
-        server.url = f"http://shop.example:{server.port}/"
-        return server
-
-    yield start
-    for listener in listeners:
-        listener.close()
-    await asyncio.sleep(0.01)
+from tests.fakes.wire import answer
 
 
 @pytest.fixture
@@ -69,25 +20,6 @@ async def proxy(start, monkeypatch):
     server = await start()
     monkeypatch.setenv("ALL_PROXY", f"127.0.0.1:{server.port}")
     return server
-
-
-@pytest.fixture
-def tls(tmp_path, monkeypatch):
-    """A server's context, with a certificate for shop.example that clients trust."""
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name, day = x509.Name.from_rfc4514_string("CN=shop.example"), timedelta(days=1)
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName("shop.example")]), False)
-        .sign(key, hashes.SHA256())
-    )
-    pem, path = serialization.Encoding.PEM, tmp_path / "shop.pem"
-    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    path.write_bytes(certificate.public_bytes(pem) + secret)
-    monkeypatch.setenv("SSL_CERT_FILE", str(path))
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(path)
-    return context
 
 
 @pytest.fixture
@@ -219,16 +151,9 @@ async def test_a_proxy_is_not_asked_for_private_or_exempt_hosts(proxy, site, mon
     assert not proxy.requests
 
 
-async def test_a_socks_proxy_gets_the_name(monkeypatch):
-    site, asked = Server(), []
-
-    async def socks(reader, writer):
-        for reply in (b"\5\0", b"\5\0\0\1" + bytes(6)):
-            asked.append(await reader.read(100))
-            writer.write(reply)
-        await site.serve(reader, writer)
-
-    async with await asyncio.start_server(socks, "127.0.0.1", 0) as server:
-        monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{server.sockets[0].getsockname()[1]}")
-        assert (await web((), ()).page("http://shop.example")).text == "hello"
-    assert b"shop.example" in asked[1]
+async def test_a_socks_proxy_gets_the_name(start, monkeypatch):
+    proxy = await start()
+    proxy.is_socks = True
+    monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{proxy.port}")
+    assert (await web((), ()).page("http://shop.example")).text == "hello"
+    assert b"shop.example" in proxy.greetings[-1]

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from slack_sdk.errors import SlackApiError
@@ -17,6 +16,7 @@ from yarl import URL
 from bot.chat.channel import Rejected, RetryAfter, SendError, ServerFault, Unavailable, Unconfirmed
 from bot.config import Config
 from bot.errors import TactError
+from integrations import sessions
 
 Json = dict[str, Any]
 
@@ -25,11 +25,6 @@ SILENT = logging.Logger("slack")
 SILENT.disabled = True
 
 _TIMEOUT = aiohttp.ClientTimeout(total=120, connect=10, sock_read=20)
-_NEVER_LEFT = (
-    aiohttp.ClientConnectorError,
-    aiohttp.ConnectionTimeoutError,
-    aiohttp.ClientHttpProxyError,
-)
 _BAD_TOKEN = {
     *("invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired"),
     *("not_allowed_token_type", "missing_scope", "forbidden_team"),
@@ -112,21 +107,21 @@ class Api:
         except SlackApiError as error:
             raise _refusal(error.response) from None
         except Exception as error:  # its message may hold an address or text
-            kind = Unavailable if isinstance(error, _NEVER_LEFT) else Unconfirmed
+            kind = Unavailable if isinstance(error, sessions.NEVER_LEFT) else Unconfirmed
             raise kind(type(error).__name__) from None
 
 
 def proxy_for(url: URL) -> str | None:
-    host, proxies = url.host or "", getproxies()
-    proxy = proxies.get("https" if url.scheme in ("https", "wss") else "http") or proxies.get("all")
-    if not proxy or re.fullmatch(r"localhost|127[\d.]+|::1", host) or proxy_bypass(host):
+    if re.fullmatch(r"localhost|127[\d.]+|::1", url.host or ""):
         return None
-    if "://" in proxy and not proxy.lower().startswith(("http://", "https://")):
-        raise TactError(
-            "Slack cannot be reached through a SOCKS proxy: set HTTPS_PROXY to an http:// one,"
-            " or add slack.com to NO_PROXY."
-        )
-    return proxy if "://" in proxy else f"http://{proxy}"
+    with contextlib.suppress(ValueError):
+        proxy = sessions.proxy_for(url.with_scheme(url.scheme.replace("ws", "http")))
+        if proxy is None or proxy.scheme.startswith("http"):
+            return str(proxy) if proxy else None
+    raise TactError(
+        "Slack cannot be reached through a SOCKS proxy: set HTTPS_PROXY to an http:// one,"
+        " or add slack.com to NO_PROXY."
+    )
 
 
 @contextlib.contextmanager

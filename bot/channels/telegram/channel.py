@@ -13,7 +13,6 @@ from typing import Any, TypeVar
 from telegram import Bot, LinkPreviewOptions, Message, ReplyParameters
 from telegram.constants import ChatAction
 
-from bot.channels.http import tls_for
 from bot.channels.pacing import Tally
 from bot.channels.telegram import incoming
 from bot.channels.telegram.connections import Connections, Failure, Moved
@@ -30,7 +29,6 @@ from bot.errors import TactError
 
 T = TypeVar("T")
 
-_CONNECTIONS = 64
 _MAX_PHOTO = 10_000_000
 _GROUP_RATES = {timedelta(minutes=1): 20}
 _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
@@ -53,15 +51,14 @@ class Telegram:
                 "TELEGRAM_BOT_TOKEN is not valid: one from @BotFather looks like 123456:ABC-def."
             )
         self._clock = clock
-        tls = tls_for(api_url)
-        self._polling, self._sending = Connections(tls, 1), Connections(tls, _CONNECTIONS)
+        self._connections = Connections(api_url)
         self._bot = Bot(
             token,
             base_url=f"{api_url.rstrip('/')}/bot",
-            request=self._sending,
-            get_updates_request=self._polling,
+            request=self._connections,
+            get_updates_request=self._connections,
         )
-        self._poller = Poller(self._bot, self._polling, clock, menu, on_contact)
+        self._poller = Poller(self._bot, self._connections, clock, menu, on_contact)
         self._files = f"{api_url.rstrip('/')}/file/bot{token}"
         self._has_drafts = True
         self._groups: dict[str, Tally] = defaultdict(lambda: Tally(_GROUP_RATES, clock))
@@ -75,8 +72,7 @@ class Telegram:
             return (await self._bot.get_webhook_info()).url
 
     async def close(self) -> None:
-        await self._polling.shutdown()
-        await self._sending.shutdown()
+        await self._connections.shutdown()
 
     async def listen(self, receive: Receive) -> None:
         await self._poller.listen(receive)
@@ -102,10 +98,12 @@ class Telegram:
             raise TooLarge
         try:
             form = {"file_id": attachment.source}
-            file = await self._sending.call(f"{self._bot.base_url}/getFile", form, 60)
+            file = await self._connections.call(f"{self._bot.base_url}/getFile", form, 60)
         except Failure as failure:
             raise (TooLarge if failure.mentions("too big") else NotDownloaded)(failure) from None
-        return await self._sending.download(f"{self._files}/{file.get('file_path')}", limit)
+        return await self._connections.http.download(
+            f"{self._files}/{file.get('file_path')}", limit
+        )
 
     async def _post(self, chat: str, piece: Piece, **common: Any) -> Message:
         text, entities = with_entities(piece.body)

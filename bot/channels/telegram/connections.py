@@ -1,30 +1,25 @@
 """HTTP for the Bot API: one attempt a request, and an exact account of how it failed."""
 
-import asyncio
 import json
 import logging
 import re
-import ssl
+from io import BytesIO
 from typing import Any
 
-import httpx
+import aiohttp
 from telegram.error import TelegramError
 from telegram.request import BaseRequest, RequestData
 
 from bot.channels import http
-from bot.chat.channel import (
-    Rejected,
-    RetryAfter,
-    SendError,
-    Unavailable,
-)
+from bot.chat.channel import Rejected, RetryAfter, SendError
 
 _ANSWER_SECONDS = 20
+_CONNECTIONS = 64
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
 _PAST_PLAIN_WORDS = re.compile(r"[^A-Za-z_ :',].*", re.S)  # may be a token or quoted text
 
-# Both libraries log the URL, which holds the token, and one logs what is sent.
+# The library logs what is sent, and the URL, which holds the token.
 logging.getLogger("telegram.Bot").addFilter(lambda record: False)
-logging.getLogger("httpx").addFilter(lambda record: "/bot" not in record.getMessage())
 
 
 class Failure(TelegramError):
@@ -48,13 +43,8 @@ class Moved(Failure):
 
 
 class Connections(BaseRequest):
-    """A client for each request in flight, since one pool's work grows with their square."""
-
-    def __init__(self, tls: ssl.SSLContext, limit: int) -> None:
-        self._tls = tls
-        self._free = asyncio.Semaphore(limit)
-        self._clients: list[httpx.AsyncClient] = []
-        self._idle = [self._new_client()]  # last in, first out, which keeps one connection warm
+    def __init__(self, api_url: str) -> None:
+        self.http = http.Client(api_url, _CONNECTIONS)
 
     @property
     def read_timeout(self) -> float:
@@ -64,46 +54,37 @@ class Connections(BaseRequest):
         """Connections open when they are needed."""
 
     async def shutdown(self) -> None:
-        for client in self._clients:
-            await client.aclose()
+        await self.http.aclose()
 
     async def do_request(
         self, url: str, method: str, request_data: RequestData | None = None, *_: Any, **__: Any
     ) -> tuple[int, bytes]:
         request = request_data or RequestData()
-        seconds = http.FILE_SECONDS if request.contains_files else _ANSWER_SECONDS
-        result = await self.call(url, request.json_parameters, seconds, request.multipart_data)
+        if request.contains_files:
+            result = await self.call(url, _with_files(request), http.FILE_SECONDS)
+        else:
+            result = await self.call(url, request.json_parameters, _ANSWER_SECONDS)
         return 200, json.dumps({"result": result}).encode()
 
-    async def call(self, url: str, form: dict[str, str], seconds: float, files: Any = None) -> Any:
+    async def call(self, url: str, form: dict[str, str] | aiohttp.FormData, seconds: float) -> Any:
         """The result of a method, or a `Failure`."""
         try:
-            async with asyncio.timeout(http.CONNECT_SECONDS):
-                await self._free.acquire()
-        except TimeoutError:
-            raise Failure(Unavailable("every connection is busy")) from None
-        client = self._idle.pop() if self._idle else self._new_client()
-        try:
-            timeout = httpx.Timeout(seconds, connect=http.CONNECT_SECONDS)
-            response = await client.post(url, data=form, files=files, timeout=timeout)
-        except Exception as error:  # TLS and proxy libraries raise their own, too
-            raise Failure(http.unanswered(error)) from None
-        finally:
-            self._idle.append(client)
-            self._free.release()
-        return _result(response)
-
-    async def download(self, url: str, limit: int) -> bytes:
-        return await http.download(self._clients[0], url, limit)
-
-    def _new_client(self) -> httpx.AsyncClient:
-        self._clients.append(http.new_client(self._tls))
-        return self._clients[-1]
+            return _result(await self.http.request("POST", url, seconds, data=form))
+        except SendError as error:
+            raise Failure(error) from None
 
 
-def _result(response: httpx.Response) -> Any:
+def _with_files(request: RequestData) -> aiohttp.FormData:
+    form = aiohttp.FormData(request.json_parameters, quote_fields=False)
+    for field, (name, content, kind) in request.multipart_data.items():
+        stream = BytesIO(content) if isinstance(content, bytes) else content  # sent in parts
+        form.add_field(field, stream, filename=_CONTROLS.sub(" ", name), content_type=kind)
+    return form
+
+
+def _result(response: http.Response) -> Any:
     try:
-        answer = json.loads(response.content.decode(errors="replace"))
+        answer = json.loads(response.body.decode(errors="replace"))
     except ValueError:
         answer = None
     match answer:
@@ -116,4 +97,4 @@ def _result(response: httpx.Response) -> Any:
         case {"error_code": int(code), "description": str(description)}:
             plain_words = _PAST_PLAIN_WORDS.sub("", description)[:120]
             raise Failure(http.for_status(code, plain_words), code)
-    raise Failure(http.for_status(response.status_code, "not an answer of the Bot API"))
+    raise Failure(http.for_status(response.status, "not an answer of the Bot API"))

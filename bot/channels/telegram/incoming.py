@@ -1,6 +1,7 @@
 """Reads Telegram's updates, keeping a person's own words apart from those that they pass on."""
 
 import re
+from collections import deque
 from dataclasses import replace
 
 from telegram import CallbackQuery, Chat, MaybeInaccessibleMessage, Message, Update, User
@@ -12,6 +13,7 @@ from bot.chat.messages import Address
 from bot.commands import COMMANDS
 
 NAME = "telegram"
+_ALBUM_ITEMS = 100  # that are remembered; an album has up to ten
 _RICH_WORDS = (
     *("label", "summary", "text", "alternative_text", "expression"),
     *("blocks", "items", "cells", "caption", "credit"),
@@ -19,20 +21,43 @@ _RICH_WORDS = (
 _RICH_MEDIA = ("animation", "audio", "map", "photo", "video", "voice_note")
 
 
-def read(update: Update, bot_id: str, username: str) -> Incoming | None:
-    """What a person did in a private chat, or said to the bot in a group. Anything else is None."""
+class Reader:
+    """Of an album in a group only the captioned item names the bot, and it may come last."""
+
+    def __init__(self) -> None:
+        self._asked: deque[str] = deque(maxlen=_ALBUM_ITEMS)
+        self._held: deque[tuple[str, Incoming]] = deque(maxlen=_ALBUM_ITEMS)
+
+    def read(self, update: Update, bot_id: str, username: str) -> list[Incoming]:
+        """What a person did in a private chat, or said to the bot in a group."""
+        if not (arrival := _read(update, bot_id, username)):
+            return []
+        album = update.message and update.message.media_group_id
+        if not (album and arrival.in_group):
+            return [arrival] if arrival.is_addressed else []
+        album, item = f"{arrival.chat.chat} {album}", replace(arrival, is_addressed=True)
+        if arrival.is_addressed:
+            self._asked.append(album)
+            return [*(held for its, held in self._held if its == album), item]
+        if album in self._asked:
+            return [item]
+        self._held.append((album, item))
+        return []
+
+
+def _read(update: Update, bot_id: str, username: str) -> Incoming | None:
     if update.callback_query:
         return _tap(update.callback_query, bot_id)
     message = update.message
     if not message or not message.from_user or not (said := _said(message)):
         return None
-    if is_in_group(update):
-        if not _addresses(message, said, bot_id, username):
-            return None
+    is_addressed = not is_in_group(update) or _addresses(message, said, bot_id, username)
+    if is_in_group(update) and is_addressed:
         said = replace(said, text=_mention(username).sub(r"\1", said.text, 1).strip())
         said = said if said.length or said.attachments else replace(said, text="/help")
     key = f"{bot_id}:{message.chat.id}:{message.message_id}"
-    return _incoming(key, message.from_user, message, said)
+    arrival = _incoming(key, message.from_user, message, said)
+    return arrival and replace(arrival, is_addressed=is_addressed)
 
 
 def is_in_group(update: Update) -> bool:

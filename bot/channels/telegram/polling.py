@@ -50,6 +50,7 @@ class Poller:
         self._connection = connection
         self._clock = clock
         self._menu = menu
+        self._reader = incoming.Reader()
         self._errands = Errands()
         self._conflicts: list[datetime] = []
 
@@ -97,8 +98,7 @@ class Poller:
                     taps.append(update.callback_query.id)
                 if incoming.is_in_group(update) and not self._username:
                     self._username = (await self._bot.get_me()).username or ""
-                if arrival := incoming.read(update, self._bot_id, self._username):
-                    arrivals.append(arrival)
+                arrivals += self._reader.read(update, self._bot_id, self._username)
             except Failure:
                 raise
             except Exception as error:

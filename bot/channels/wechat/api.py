@@ -1,15 +1,15 @@
 """HTTP for the iLink bot API: one attempt a request, and an exact account of how it failed."""
 
 import base64
-import logging
+import json
 import secrets
 from dataclasses import dataclass, field
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 
-import httpx
 from pydantic import BaseModel, ConfigDict
+from yarl import URL
 
 from bot.channels import http
 from bot.chat.allowance import Spent
@@ -22,18 +22,9 @@ _VERSION = (2, 4, 9)  # of Tencent's own client, whose protocol this follows
 _BASE_INFO = {"channel_version": ".".join(map(str, _VERSION)), "bot_agent": "Tact/0.1"}
 _HEADERS = {"iLink-App-Id": "bot", "iLink-App-ClientVersion": str(int.from_bytes(_VERSION))}
 
-# httpx logs each URL, and these hold login codes and the handles of files.
-logging.getLogger("httpx").addFilter(
-    lambda record: not any(part in record.getMessage() for part in ("/ilink/", "query_param"))
-)
-
 
 class Stale(Spent):
     """The login has expired."""
-
-
-class Silence(Unconfirmed):
-    """No answer in time, which for a long poll means no news."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +55,7 @@ A = TypeVar("A", bound=Answer)
 class Api:
     def __init__(self, url: str) -> None:
         self.url = url.rstrip("/")
-        self.http = http.new_client(http.tls_for(url))
+        self.http = http.Client(url)
 
     async def call(
         self, login: Login, method: str, shape: type[A], seconds: float = 20, **body: Any
@@ -87,29 +78,19 @@ class Api:
             headers["X-WECHAT-UIN"] = base64.b64encode(b"%d" % secrets.randbits(32)).decode()
         if token:
             headers["Authorization"] = f"Bearer {token}"
-        try:
-            response = await self.http.request(
-                "GET" if body is None else "POST",
-                url,
-                json=body,
-                headers=headers,
-                timeout=httpx.Timeout(seconds, connect=http.CONNECT_SECONDS),
-            )
-        except httpx.ReadTimeout:
-            raise Silence("no answer in time") from None
-        except Exception as error:  # TLS and proxy libraries raise their own, too
-            raise http.unanswered(error) from None
+        method, address = "GET" if body is None else "POST", URL(url, encoded=True)
+        response = await self.http.request(method, address, seconds, json=body, headers=headers)
         return _read(response, shape)
 
     async def aclose(self) -> None:
         await self.http.aclose()
 
 
-def _read(response: httpx.Response, shape: type[A]) -> A:
-    if not response.is_success:
-        raise http.for_status(response.status_code)
+def _read(response: http.Response, shape: type[A]) -> A:
+    if response.status >= 300:
+        raise http.for_status(response.status)
     try:
-        answer = shape.model_validate(response.json(object_hook=_without_nulls))
+        answer = shape.model_validate(json.loads(response.body, object_hook=_without_nulls))
     except ValueError:
         raise Unconfirmed("not an answer of the iLink API") from None
     codes = {answer.ret, answer.errcode} - {0}

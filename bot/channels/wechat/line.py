@@ -8,8 +8,9 @@ from collections.abc import AsyncIterator, Callable
 from datetime import datetime, timedelta
 from typing import Any
 
+from bot.channels.http import Silence
 from bot.channels.pacing import Outage
-from bot.channels.wechat.api import POLL_GRACE, POLL_HELD, Answer, Api, Login, Silence, Stale
+from bot.channels.wechat.api import POLL_GRACE, POLL_HELD, Answer, Api, Login, Stale
 from bot.channels.wechat.incoming import FROM_PERSON, NAME, Arrival, read
 from bot.channels.wechat.logins import State, logins, save_state
 from bot.chat.accounts import called

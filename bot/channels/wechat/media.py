@@ -4,10 +4,11 @@ import asyncio
 import base64
 import hashlib
 import secrets
+from io import BytesIO
 from typing import Any
 from urllib.parse import urlencode
 
-import httpx
+from yarl import URL
 
 from bot.channels import http
 from bot.channels.wechat.api import Answer, Api, Login, Wire
@@ -47,7 +48,7 @@ class MediaServer:
     async def download(self, media: Media, limit: int) -> bytes:
         query = urlencode({"encrypted_query_param": media.encrypt_query_param})
         url = self._trusted(media.full_url) or f"{self._url}/download?{query}"
-        sealed = await http.download(self._api.http, url, limit + _BLOCK)
+        sealed = await self._api.http.download(URL(url, encoded=True), limit + _BLOCK)
         try:
             plain = await asyncio.to_thread(_decrypt, media.aes_key, sealed)
         except ValueError as error:
@@ -78,17 +79,15 @@ class MediaServer:
                 aeskey=key.hex(),
             )
             query = urlencode({"encrypted_query_param": slot.upload_param, "filekey": filekey})
-            response = await self._api.http.post(
-                self._trusted(slot.upload_full_url) or f"{self._url}/upload?{query}",
-                content=sealed,
-                headers={"Content-Type": "application/octet-stream"},
-                timeout=http.FILE_SECONDS,
+            url = self._trusted(slot.upload_full_url) or f"{self._url}/upload?{query}"
+            response = await self._api.http.request(
+                "POST", URL(url, encoded=True), http.FILE_SECONDS, data=BytesIO(sealed)
             )
-        except (Unconfirmed, ServerFault, httpx.HTTPError) as error:
+        except (Unconfirmed, ServerFault) as error:
             raise Unavailable(f"the upload failed ({type(error).__name__})") from None
         if not (handle := response.headers.get("x-encrypted-param")):
-            kind = Unavailable if response.is_server_error else Rejected
-            raise kind(f"the upload failed (status {response.status_code})")
+            kind = Unavailable if response.status >= 500 else Rejected
+            raise kind(f"the upload failed (status {response.status})")
         media = {"encrypt_query_param": handle, "aes_key": as_key(key.hex()), "encrypt_type": 1}
         if is_picture:
             return {"type": 2, "image_item": {"media": media, "mid_size": len(sealed)}}
