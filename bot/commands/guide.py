@@ -41,14 +41,17 @@ _YES = Phrase("Yes", "是")
 # What other bots call them. Those that could mean something else here are only offered.
 _MAYBE = {"clear": "new", "reset": "new", "cancel": "stop"}
 _KNOWN_AS = {
-    **dict.fromkeys(("reminders", "list", "todo", "todos"), "tasks"),
+    **dict.fromkeys(("reminders", "list", "todos"), "tasks"),
     **dict.fromkeys(("today", "agenda", "calendar"), "digest"),
     **dict.fromkeys(("commands", "menu"), "help"),
     "config": "settings",
     "search": "memory",
     "remember": "memory add",
-    "timezone": "settings timezone",
-    "language": "settings language",
+    "reminder": "remind",
+    "timer": "remind",
+    "todo": "tasks add",
+    "done": "tasks done",
+    **{name: f"settings {name}" for name in ("timezone", "language", "quiet", "mute")},
 }
 
 
@@ -82,14 +85,19 @@ async def suggest(ctx: Context, commands: Collection[str], name: str, rest: str)
     """A guess is offered, never run."""
     name, others = name[:32], _KNOWN_AS | _MAYBE
     if name in _KNOWN_AS:
-        await _run(ctx, f"/{_KNOWN_AS[name]} {rest}")
+        is_a_list = not rest and _KNOWN_AS[name].startswith("tasks")
+        await _run(ctx, "/tasks" if is_a_list else f"/{_KNOWN_AS[name]} {rest}")
         return
     if not (near := get_close_matches(name, [*commands, *others], 1, cutoff=0.75)):
         await ctx.send(ctx.words(_NO_SUCH_COMMAND, name=name))
         return
     meant = others.get(near[0], near[0])
-    yes = Button(ctx.words(_YES), "meant", f"/{meant} {rest}".strip(), Meaning.YES)
-    await ctx.send(Message(lines(ctx.words(_DID_YOU_MEAN, name=name, meant=meant)), (yes,)))
+    await offer(ctx, ctx.words(_DID_YOU_MEAN, name=name, meant=meant), f"/{meant} {rest}".strip())
+
+
+async def offer(ctx: Context, question: str, command: str) -> None:
+    yes = Button(ctx.words(_YES), "meant", command, Meaning.YES)
+    await ctx.send(Message(lines(question), (yes,)))
 
 
 async def _meant(ctx: Context, tap: Tap) -> None:

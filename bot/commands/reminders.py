@@ -2,11 +2,13 @@
 
 import json
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 
+from bot.chat import values
 from bot.chat.events import Said
 from bot.chat.messages import Button, Message, Question, lines
 from bot.chat.wording import Phrase, moment
+from bot.commands.everyday import as_command
 from bot.gate.calls import submit_for_person
 from bot.gate.context import Context, Tap, TapHandler
 from bot.gate.questions import cancel_button
@@ -18,6 +20,7 @@ from bot.tasks.phrases import (
     When,
     ZoneNeeded,
     asks_for_reminder,
+    in_figures,
     mentions_time,
     read_reminder,
 )
@@ -35,7 +38,10 @@ _BEFORE_A_TIME = re.compile(
     r"|那?就|[改换挪][到成为在]?)+",
     re.I,
 )
-_UNTITLED = Phrase("Reminder", "提醒")
+_BARE_DELAY = (
+    r"(?!in |after |every ).*(?:[\d ](?:m|h|(?:min(?:ute)?|h(?:ou)?r)s?))|[^每点]*(?:分钟|小时)"
+)
+_UNTITLED = Phrase("Time's up", "时间到")
 _WHICH = Phrase("Which time do you mean?", "你指的是哪个时间？")
 
 
@@ -43,7 +49,8 @@ async def remind(ctx: Context, request: str) -> None:
     if not request:
         await ctx.send(ctx.words(_HOW))
     elif reading := await read_time(ctx, request, Question("reminder time", request)):
-        await schedule(ctx, reading, "set_reminder", text=reading.text or ctx.words(_UNTITLED))
+        text = reading.text or ctx.words(_UNTITLED)
+        await schedule(ctx, reading, "set_reminder", request, text=text)
 
 
 async def read_time(ctx: Context, text: str, asking: Question | None = None) -> Reading | None:
@@ -61,8 +68,13 @@ async def read_time(ctx: Context, text: str, asking: Question | None = None) -> 
     return None
 
 
-async def schedule(ctx: Context, reading: Reading, tool: str, **arguments: str) -> None:
-    """Call the tool with the time that was read, or ask which of several was meant."""
+async def schedule(
+    ctx: Context, reading: Reading, tool: str, request: str = "", **arguments: str
+) -> None:
+    """Call the tool with the time that was read, or ask which of several was meant.
+
+    Given the `request` for a new reminder, the answer may also be a time of their own.
+    """
     calls = [arguments | _time_arguments(option) for option in reading.options]
     if len(calls) == 1:
         await submit_for_person(ctx, tool, **calls[0])
@@ -71,7 +83,8 @@ async def schedule(ctx: Context, reading: Reading, tool: str, **arguments: str) 
         Button(_label(ctx, option), "choose time", json.dumps([tool, call]), shortcut=str(number))
         for number, (option, call) in enumerate(zip(reading.options, calls, strict=True), 1)
     )
-    await ctx.send(Message(lines(ctx.words(_WHICH)), (*choices, cancel_button(ctx))))
+    own = Question("own time", json.dumps([request, calls])) if request else None
+    await ctx.send(Message(lines(ctx.words(_WHICH)), (*choices, cancel_button(ctx)), own))
 
 
 def _time_arguments(when: When) -> dict[str, str]:
@@ -92,7 +105,7 @@ async def time_in_answer(ctx: Context, tap: Tap) -> str:
         is_a_time = not read_reminder(time, ctx.asked_at, ctx.person.zone or "UTC").text
     except Unreadable:  # a poor attempt at a time gets its reason later
         is_a_time = mentions_time(time) and len(tokens(time)) <= 4
-    if is_a_time and not asks_for_reminder(time):
+    if is_a_time and not (asks_for_reminder(time) or as_command(ctx.person, time)):
         return time
     if tap.said:
         await ctx.tact.inbox.add(ctx.person.id, ctx.chat, tap.said)
@@ -101,9 +114,41 @@ async def time_in_answer(ctx: Context, tap: Tap) -> str:
 
 async def _time_given(ctx: Context, tap: Tap) -> None:
     if time := await time_in_answer(ctx, tap):
+        await _ask_again_with(ctx, tap.card, tap.value, time)
+
+
+async def _own_time_given(ctx: Context, tap: Tap) -> None:
+    if not (time := await time_in_answer(ctx, tap)):
+        return
+    request, calls = json.loads(tap.value)
+    clock = values.read_time(in_figures(time))
+    # Where the request has an hour of its own ("Friday at 5"), theirs takes its place.
+    walls = {datetime.fromisoformat(call["at"]).date(): call for call in calls if "at" in call}
+    is_offered = any(call.get("at", "").endswith(f"T{clock}") for call in calls)
+    has_hour = is_offered or not _is_readable(ctx, f"{request} {time}")
+    is_vague = re.fullmatch(r"(?:[1-9]|1[01])(?:点.*|:\d\d)", in_figures(time))
+    if clock is not None and has_hour and len(walls) == 1 and not is_vague:
+        [(day, call)] = walls.items()
+        call["at"] = datetime.combine(day, clock).isoformat()
         await ctx.tact.cards.close(tap.card)
-        whole = Said(f"/remind {tap.value} {time}", ctx.asked_at)
-        await ctx.tact.inbox.add(ctx.person.id, ctx.chat, whole)
+        await submit_for_person(ctx, "set_reminder", **call)
+    else:
+        await _ask_again_with(ctx, tap.card, request, time)
+
+
+def _is_readable(ctx: Context, request: str) -> bool:
+    try:
+        return bool(read_reminder(request, ctx.asked_at, ctx.person.zone or "UTC"))
+    except Unreadable:
+        return False
+
+
+async def _ask_again_with(ctx: Context, card: str, request: str, time: str) -> None:
+    await ctx.tact.cards.close(card)
+    if re.fullmatch(_BARE_DELAY, time, re.I):  # which after a subject could be a duration
+        time = f"in {time}" if time.isascii() else f"{time}后"
+    whole = Said(f"/remind {request} {time}", ctx.asked_at)
+    await ctx.tact.inbox.add(ctx.person.id, ctx.chat, whole)
 
 
 async def _time_chosen(ctx: Context, tap: Tap) -> None:
@@ -126,6 +171,7 @@ async def _snooze(ctx: Context, tap: Tap) -> None:
 
 TAPS: dict[str, TapHandler] = {
     "reminder time": _time_given,
+    "own time": _own_time_given,
     "choose time": _time_chosen,
     "reminder done": _done,
     "snooze": _snooze,

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import timedelta
+from difflib import get_close_matches
 
 from bot.chat import values
 from bot.chat.events import unpack
@@ -10,9 +11,10 @@ from bot.chat.wording import BACK, Phrase
 from bot.gate.actions import Action, Record, State
 from bot.gate.choices import SETTINGS, UNKNOWN_ZONE, Setting, allowed_labels, find_setting
 from bot.gate.context import Context, Tap, TapHandler
+from bot.gate.setting_changes import restoring
 from bot.gate.settings import change, describe, read_changes, zone_question
 from bot.gate.tool import ToolError
-from bot.tasks.phrases import asks_for_reminder
+from bot.tasks.phrases import asks_for_reminder, in_figures
 from memory.words import tokens
 
 _TITLE = Phrase("Settings", "设置")
@@ -33,7 +35,7 @@ _LONGEST_ANSWER = 7  # words; anything longer is not an attempt at a value
 
 
 async def settings(ctx: Context, rest: str) -> None:
-    found = find_setting(rest)
+    found = find_setting(rest) or _misspelt(ctx, rest)
     if not rest:
         await ctx.send(_menu(ctx))
     elif found is None or found[0] not in _on_offer(ctx):
@@ -49,10 +51,21 @@ async def settings(ctx: Context, rest: str) -> None:
             await ctx.send(str(error))
 
 
+def _misspelt(ctx: Context, typed: str) -> tuple[Setting, str] | None:
+    """A guess opens the setting's page, and changes nothing."""
+    words = {each.word: each for each in _on_offer(ctx)}
+    near = get_close_matches(typed.lower().partition(" ")[0][:32], words, 1, cutoff=0.75)
+    return (words[near[0]], "") if near else None
+
+
 async def set_by_hand(ctx: Context, setting: Setting, typed: str) -> Context:
     """Not through the gate, since it must work while paused, but on its record."""
-    ctx = await change(ctx, **await read_changes(ctx, setting, typed))
-    record = Record(title=describe(ctx, setting))
+    is_a_time = setting.name in ("quiet", "digest", "work_hours")
+    changes = await read_changes(ctx, setting, in_figures(typed) if is_a_time else typed)
+    is_guarded = setting.is_safeguard or setting.erases or setting.name in ("push", "always_allow")
+    undo = "" if is_guarded else restoring(ctx, setting.name, changes).pack()
+    ctx = await change(ctx, **changes)
+    record = Record(title=describe(ctx, setting), undo=undo)
     done = Action(ctx.person.id, ctx.chat, ctx.turn, "change_setting", ctx.now, State.DONE, record)
     await ctx.tact.actions.save_batch([done])
     return ctx

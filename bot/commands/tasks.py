@@ -1,6 +1,8 @@
 """/tasks: all that is scheduled, and changing it with no model."""
 
 import re
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 from bot.chat.events import Errand
 from bot.chat.links import defuse
@@ -10,7 +12,10 @@ from bot.commands.reminders import read_time, schedule, time_in_answer
 from bot.gate.calls import submit_for_person
 from bot.gate.context import Context, Tap, TapHandler
 from bot.tasks.describe import KINDS, STATES, describe_task, describe_time, describe_todo
+from bot.tasks.phrases import Reading, When, read_reminder
+from bot.tasks.recurrence import to_instant
 from bot.tasks.task import Kind, Task, TaskState
+from memory.words import index_terms, query_terms, stems
 
 PAGE = 10
 
@@ -38,9 +43,18 @@ _HOW_OFTEN = Phrase(
     "“{text}”多久运行一次？例如：每天上午九点",
 )
 _NO_SUCH_NUMBER = Phrase(
-    "Use a number from /tasks: /tasks cancel 2, /tasks pause 2, or /tasks move 2 tomorrow 9am",
-    "请使用 /tasks 里的序号：/tasks cancel 2、/tasks pause 2，或 /tasks move 2 明天上午九点",
+    "Use a number or a name from /tasks: /tasks cancel 2, /tasks move milk to tomorrow 9am."
+    " For a to-do: /tasks add fix the bike",
+    "请使用 /tasks 里的序号或名称：/tasks 取消 2、/tasks 改期 2 明天上午九点。"
+    "添加待办：/tasks 添加 修自行车",
 )
+_WHICH = Phrase("Which one do you mean?", "你指的是哪一个？")
+_NO_SUCH_NAME = Phrase('Nothing here is called "{name}".', "没有叫“{name}”的任务。")
+_KEPT_ALREADY = Phrase("That is on your list already.", "这条待办已经有了。")
+_EVERY = ("all", "every", "所有", "全部")
+_JUST_NOW = timedelta(minutes=30)  # how long "it" means the reminder last set
+_NEAR = timedelta(hours=3)
+_ADD = re.compile(r"(?:add\s|添加)\s*(.+)", re.I | re.S)
 _TYPED = re.compile(r"(\D*?)\s*#?([1-9]\d{0,5})\b\s*(?:to\s)?(.*)", re.S)
 _VERBS = {
     **{action: action for action in (*_ACTIONS, "move")},
@@ -56,23 +70,74 @@ _VERBS = {
     "恢复": "resume",
     "完成": "done",
 }
+_NAMED = re.compile(rf"({'|'.join(filter(None, _VERBS))})\s*(.+)", re.I | re.S)
 
 
 async def tasks(ctx: Context, rest: str) -> None:
     if not rest:
         await ctx.send(await _page(ctx, 0))
-        return
-    match = _TYPED.fullmatch(rest)
-    verb = match and _VERBS.get(match[1].lower())
-    task = match and await _numbered(ctx, match[2])
-    if not (match and verb and task):
-        await ctx.send(ctx.words(_NO_SUCH_NUMBER))
-    elif verb == "open":
-        await _open(ctx, Tap("", task))
-    elif verb == "move":
-        await _move(ctx, task, match[3])
+    elif match := _ADD.fullmatch(rest):
+        await _add(ctx, match[1])
+    elif (match := _TYPED.fullmatch(rest)) and _is_by_number(match):
+        if task := await _numbered(ctx, match[2]):
+            await _do(ctx, _VERBS[match[1].lower()], task, match[3])
+        else:
+            await ctx.send(ctx.words(_NO_SUCH_NUMBER))
+    elif match := _NAMED.fullmatch(rest):
+        await _by_name(ctx, _VERBS[match[1].lower()], match[2])
     else:
-        await _change(ctx, Tap("", f"{task} {verb}"))
+        await ctx.send(ctx.words(_NO_SUCH_NUMBER))
+
+
+def _is_by_number(typed: re.Match[str]) -> bool:
+    """Unlike "cancel 5 pm", which does not mean the fifth."""
+    verb = _VERBS.get(typed[1].lower())
+    return verb == "move" or (verb is not None and not re.search(r"\w", typed[3]))
+
+
+async def _do(ctx: Context, verb: str, handle: str, time: str) -> None:
+    if verb == "open":
+        await _open(ctx, Tap("", handle))
+    elif verb != "move":
+        await _change(ctx, Tap("", f"{handle} {verb}"))
+    elif time:
+        await _move(ctx, handle, time)
+    else:
+        await _ask_new_time(ctx, Tap("", handle))
+
+
+async def _add(ctx: Context, text: str) -> None:
+    if any(task.text == text for task in await ctx.tact.tasks.of_kind(ctx.person.id, Kind.TODO)):
+        await ctx.send(ctx.words(_KEPT_ALREADY))
+    else:
+        await submit_for_person(ctx, "add_todos", items=[text])
+
+
+async def _by_name(ctx: Context, verb: str, words: str) -> None:
+    """Acts only if one task has all the words; otherwise shows those to choose from."""
+    name, _, time = words.rpartition(" to ") if verb == "move" and " to " in words else (words,) * 3
+    if len(found := await _called(ctx, name)) == 1:
+        if verb == "done" and found[0].repeat:  # today's pills are done, not all to come
+            verb = "open"
+        await _do(ctx, verb, found[0].handle, "" if time == words else time)
+    elif found:
+        await ctx.send(_listing(ctx, _WHICH, found[:PAGE], 0, []))
+    else:
+        page = await _page(ctx, 0)
+        none = ctx.words(_NO_SUCH_NAME, name=shorten(name, 60)) if query_terms(name) else ""
+        await ctx.send(replace(page, body=lines("" if name in _EVERY else none, page.body)))
+
+
+async def _called(ctx: Context, name: str) -> list[Task]:
+    if name.lower() in ("it", "that"):
+        last = await ctx.tact.actions.last_change(ctx.person.id, ctx.now - _JUST_NOW)
+        handle = last and re.fullmatch(r"\(id (r\d+)\)", last.record.handle)
+        task = await _task(ctx, handle[1]) if handle else None
+        return [task] if task and task.state.is_open else []
+    if name in _EVERY or not (terms := set(stems(query_terms(name)))):
+        return []
+    open_tasks = await ctx.tact.tasks.open(ctx.person.id)
+    return [task for task in open_tasks if terms.issubset(index_terms(task.text))]
 
 
 async def _numbered(ctx: Context, number: str) -> str | None:
@@ -121,11 +186,26 @@ async def _task(ctx: Context, handle: str) -> Task | None:
 async def _move(ctx: Context, handle: str, time: str) -> None:
     if reading := await read_time(ctx, time):
         if handle.startswith("r"):
+            if reading.has_only_a_clock and (task := await _task(ctx, handle)):
+                reading = _on_its_day(ctx, task, time) or reading
             await schedule(ctx, reading, "change_reminder", id=handle)
         elif all(option.rule for option in reading.options):
             await schedule(ctx, reading, "change_task", id=handle, action="reschedule")
         else:
             await _ask_new_time(ctx, Tap("", handle))
+
+
+def _on_its_day(ctx: Context, task: Task, clock: str) -> Reading | None:
+    """Friday's 19:00, moved "to 8", stays on Friday evening. None if that time has passed."""
+    if not (task.next_at and (zone := ctx.person.zone)):
+        return None
+    was = ctx.person.local(task.next_at).replace(tzinfo=None)
+    eve = to_instant(datetime.combine(was, datetime.min.time()), zone) - timedelta(seconds=1)
+    walls = [each.wall for each in read_reminder(clock, eve, zone).options if each.wall]
+    nearby = (wall + timedelta(days=days) for wall in walls for days in (-1, 0, 1))
+    walls = [wall for wall in nearby if abs(wall - was) <= _NEAR] or walls
+    ahead = tuple(When(wall) for wall in walls if to_instant(wall, zone) > ctx.now)
+    return Reading("", ahead) if ahead else None
 
 
 async def _list(ctx: Context, tap: Tap) -> None:

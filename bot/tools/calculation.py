@@ -10,16 +10,11 @@ from bot.chat.wording import Phrase
 from bot.gate import sources
 from bot.gate.context import Context
 from bot.gate.tool import Group, Result, ToolError, tool
+from bot.tools import cues
 from bot.tools.tasks import find_task
 from memory import Entry, Role
 
-_CUE = re.compile(
-    r"\b(calculat\w+|compute|add up|sum of|total|average|median|percent(age)?|interest|mortgage"
-    r"|square root|how many (days|weeks|hours))\b|\d\s*(%|[*×÷^]|\s[/+x]\s)\s*(\d|of\b)"
-    r"|计算|算一|算算|算下|合计|总和|总共|一共|平均|百分之|利息|月供|多少天",
-    re.I,
-)
-CALCULATION = Group("calculate", "Python", _CUE, in_groups=True)
+CALCULATION = Group("calculate", "Python", cues.CALCULATION, in_groups=True)
 
 _STOPPED = Phrase("I stopped the calculation: {why}.", "计算已中止：{why}。")
 _FILE_NAME = re.compile(r'\AFile ".*":\n')  # stays if it says that only a part was read

@@ -21,16 +21,16 @@ from bot.tasks.describe import describe_task
 from bot.tasks.goals import Logged, quantity
 from bot.tasks.recurrence import Repeat
 from bot.tasks.task import Goal, Kind, Task, TaskState, Terms
+from bot.tools import cues
 from bot.tools.tasks import CLAIM, Day, TaskId, find_task, plan_start
 
-_CUE = re.compile(
+_ASKS = re.compile(
     r"\b(goals?|budget\w*|habits?|help me|manage my|spen[dt]|paid|bought|slept|log|chart"
     r"|progress)\b|目标|预算|习惯|帮我(管|改|养|坚持|减)|记账|花了|买了|睡了|打卡|进度|图表",
     re.I,
 )
 _WORKS = re.compile(r"\b(work(s|ing)|going well|next step|ready)\b|顺利|有效|下一步|做到", re.I)
-_AMOUNT = r"[$€£¥] ?\d|\d ?(€|euros?|dollars?|pounds|[块元])|控制在|减肥|[存攒]钱"
-GOALS = Group("goals", "start, log, show", re.compile(f"{_CUE.pattern}|{_AMOUNT}", re.I))
+GOALS = Group("goals", "start, log, show", cues.GOALS)
 
 _PLAN = Phrase(
     "The plan. I start with step 1, and add the next once you say it works:",
@@ -110,7 +110,7 @@ async def start_goal(
     )
     numbered = (f"{number}. {step}" for number, step in enumerate(steps, 1))
     shown = [ctx.words(_PLAN), *numbered] if steps[1:] else steps
-    return await plan_start(ctx, task, ends, ctx.evidence.asked(_CUE), *shown)
+    return await plan_start(ctx, task, ends, ctx.evidence.asked(_ASKS), *shown)
 
 
 @tool(Phrase("Log for a goal", "记录目标进度"), GOALS, Risk.LOW)
@@ -132,7 +132,7 @@ async def log_goal(
     entry = Logged(day or today, Decimal(str(amount)), goal.unit, category.strip().lower())
     figures = re.findall(r"\d+(?:\.\d+)?", ctx.evidence.recent.replace(",", ""))
     is_stated = abs(entry.amount) in map(Decimal, figures)
-    asked = Asked.PROBABLY if is_stated else ctx.evidence.asked(_CUE)
+    asked = Asked.PROBABLY if is_stated else ctx.evidence.asked(_ASKS)
     return Plan(_in_words(ctx, _LOG, task, entry), (), LogAmount(task=task.id, entry=entry), asked)
 
 

@@ -11,20 +11,12 @@ from bot.chat.messages import File
 from bot.chat.wording import Phrase, shorten
 from bot.gate.context import Context
 from bot.gate.tool import Group, Result, ToolError, tool
+from bot.tools import cues
 
 MAX_POINTS = 400
 MAX_SERIES = 6
 
-FILES = Group(
-    "files",
-    "send a file or a chart",
-    re.compile(
-        r"\b(csv|ics|spreadsheet|(as|in|into|me) an? (\w+ )?file|chart|graph|plot (it|th\w+|my))\b"
-        r"|\.(txt|md)\b|csv|ics文件|图表|柱状图|条形图|折线图|曲线图|画.{0,6}图|(成|个|份).{0,8}文件",
-        re.I | re.A,
-    ),
-    in_groups=True,
-)
+FILES = Group("files", "send a file or a chart", cues.FILES, in_groups=True)
 _SUFFIXES = (".txt", ".md", ".csv", ".ics")
 _EMBEDDED = re.compile(r"(?<=!)(?=\[)|(?<=<)(?=[a-zA-Z])")
 

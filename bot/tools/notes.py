@@ -15,6 +15,7 @@ from bot.gate.actions import State
 from bot.gate.context import Context
 from bot.gate.policy import Risk
 from bot.gate.tool import Claim, Effect, Group, Plan, Receipt, Result, ToolError, tool
+from bot.tools import cues
 from integrations.notes import MAX_BYTES, SUFFIXES, NoteError, NotesFolder, Problem, decode, encode
 from memory.store import instant
 from memory.words import query_terms
@@ -28,14 +29,7 @@ _WRITES = re.compile(
     re.I,
 )
 _DELETES = re.compile(r"\b(delete|remove|trash|clear|get rid)|删|清", re.I)
-NOTES = Group(
-    "notes",
-    "search, read, write, delete, send",
-    re.compile(
-        r"\b(notes?|files?|jot|write (\w+ )?down|list)\b|\.(md|txt)\b|笔记|文件|备忘|清单", re.I
-    ),
-    owner_only=True,
-)
+NOTES = Group("notes", "search, read, write, delete, send", cues.NOTES, owner_only=True)
 _CLAIM = Claim(
     re.compile(
         r"\bI(['’]ve| have)? (saved|written|wrote|added|updated|deleted)\b[^.!?]{0,60}\bnotes?\b"

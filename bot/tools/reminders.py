@@ -20,6 +20,7 @@ from bot.tasks.describe import describe_time
 from bot.tasks.phrases import Unreadable, ZoneNeeded, mentions_time, read_reminder
 from bot.tasks.recurrence import BadRule, Repeat, to_instant, to_wall
 from bot.tasks.task import Kind, Task, TaskState
+from bot.tools import cues
 
 MAX_TEXT = 2000
 MAX_AHEAD = timedelta(days=365 * 50)
@@ -40,12 +41,7 @@ _CANCELS = re.compile(
     r"|don.?t need|forget|scrap|skip)|关[掉闭]|取消|删|不用|不要|停",
     re.I,
 )
-REMINDERS = Group(
-    "reminders",
-    "list, change, cancel",
-    re.compile(r"remind|\b(tasks?|snooze|postpone|reschedule|cancel)\b|提醒|任务|推迟|取消", re.I),
-    in_groups=True,
-)
+REMINDERS = Group("reminders", "list, change, cancel", cues.REMINDERS, in_groups=True)
 _CLAIM = Claim(
     re.compile(
         r"\bI(['’]ll| will) (\w+ ){0,3}remind you"

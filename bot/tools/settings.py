@@ -1,19 +1,20 @@
 """Changing settings in plain language. Safeguards can be tightened this way, never loosened."""
 
 import re
-from collections.abc import Iterable
 from typing import Annotated
 
-from pydantic import Field, JsonValue
+from pydantic import Field
 
 from bot.chat.people import Settings
 from bot.chat.wording import Phrase
 from bot.gate import choices, settings
 from bot.gate.context import Context
 from bot.gate.policy import Risk
-from bot.gate.tool import Effect, Group, Plan, Receipt, ToolError, tool
+from bot.gate.setting_changes import ChangeSettings, as_json
+from bot.gate.tool import Group, Plan, ToolError, tool
+from bot.tools import cues
 
-_CUE = re.compile(
+_ASKS = re.compile(
     r"\b(settings?|language|english|chinese|time ?zone|read.?only|pause|unpause|resume|buffer"
     r"|work(ing)? (hours|days)|I work|always allow|I(['’]m| am) (now )?in|I live in|moved to)\b"
     r"|\b(quiet|disturb|digest|mute|notices|notifications"
@@ -22,31 +23,17 @@ _CUE = re.compile(
     r"|设置|语言|中文|英[文语]|时区|只读|暂停|始终允许|我(现在)?在|搬到|工作时间|上班|间隔",
     re.I,
 )
-SETTINGS = Group("settings", "language, zone, quiet hours, digest, muting", _CUE)
+SETTINGS = Group("settings", "language, zone, quiet hours, digest, muting", cues.SETTINGS)
 
 _SET = Phrase("Change a setting. {setting}", "更改设置。{setting}")
 _BY_COMMAND = Phrase(
     "Only you can loosen a safeguard, by command: /settings {name} off",
     "只有你本人才能放宽保护措施，请发送：/settings {name} off",
 )
-_TO_LIFT = Phrase("To lift it: /settings {name} off", "解除：/settings {name} off")
 
 Name = Annotated[
     str, Field(json_schema_extra={"enum": [n for n in choices.SETTINGS if n != "push"]})
 ]
-
-
-class ChangeSettings(Effect):
-    name: str
-    changes: dict[str, JsonValue]
-
-    async def apply(self, ctx: Context) -> Receipt:
-        setting, before = choices.SETTINGS[self.name], _as_json(ctx.person.settings, self.changes)
-        ctx = await settings.change(ctx, **self.changes)
-        text = settings.describe(ctx, setting)
-        if setting.is_safeguard:
-            return Receipt(f"{text}\n{ctx.words(_TO_LIFT, name=setting.word)}")
-        return Receipt(text, ChangeSettings(name=self.name, changes=before))
 
 
 @tool(Phrase("Change a setting", "更改设置"), SETTINGS, Risk.LOW, per_hour=30)
@@ -62,14 +49,10 @@ async def change_setting(ctx: Context, name: Name, value: str | bool) -> Plan:
     after = Settings(**dict(ctx.person.settings) | changes)
     return Plan(
         ctx.words(_SET, setting=settings.describe(ctx, setting, after)),
-        effect=ChangeSettings(name=name, changes=_as_json(after, changes)),
-        asked=ctx.evidence.asked(_CUE),
+        effect=ChangeSettings(name=name, changes=as_json(after, changes)),
+        asked=ctx.evidence.asked(_ASKS),
         risk=Risk.MEDIUM if setting.erases else Risk.LOW,
     )
 
 
 TOOLS = [change_setting]
-
-
-def _as_json(values: Settings, names: Iterable[str]) -> dict[str, JsonValue]:
-    return values.model_dump(mode="json", include=set(names))

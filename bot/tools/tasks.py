@@ -18,6 +18,7 @@ from bot.gate.tool import Claim, Effect, Group, Plan, Receipt, Result, ToolError
 from bot.tasks.describe import KINDS, STATES, describe_task
 from bot.tasks.recurrence import Repeat, to_instant
 from bot.tasks.task import Kind, Memo, Task, TaskState, Terms
+from bot.tools import cues
 from bot.tools.reminders import At, Rule, Words, scheduled
 
 MAX_STANDING = 100  # watches, routines or goals of one person
@@ -35,16 +36,7 @@ _CHANGES = re.compile(
     r"|停|恢复|取消|完成|做完|重新|频率|继续|不用",
     re.I,
 )
-TASKS = Group(
-    "tasks",
-    "routines, to-dos; list, pause or stop any standing work",
-    re.compile(
-        rf"{_REPEATEDLY.pattern}|{_TODO.pattern}|\b(watch(es|ing)|goals?|often|reopen)\b|关注|目标"
-        r"|\b(is|are|it['’]s) done\b|\b(finished|tick off|stop)\b|[做办]完|完成了"
-        r"|别再|不要再|停[掉止]",
-        re.I,
-    ),
-)
+TASKS = Group("tasks", "routines, to-dos; list, pause or stop any standing work", cues.TASKS)
 CLAIM = Claim(
     re.compile(
         r"\bI(['’]ll| will) (keep (an eye|watch|track)|watch|monitor|track)\b"

@@ -20,17 +20,18 @@ from bot.gate.tool import Group, Plan, ToolError, tool
 from bot.tasks.goals import quantity
 from bot.tasks.recurrence import to_instant
 from bot.tasks.task import CalendarWatch, Kind, MailWatch, PageWatch, ReplyWatch, Task, Terms, Watch
+from bot.tools import cues
 from bot.tools.mail import mailbox
 from bot.tools.tasks import CLAIM, Day, plan_start
 from bot.tools.web import reading_a_page
 
-_CUE = re.compile(
+_ASKS = re.compile(
     r"\b(watch|monitor|track|keep an eye|look out|follow[ -]up|chase"
     r"|(tell|notify|alert|ping|warn|remind|wake|let) me (know )?(if|when|whenever|once|as soon))"
     r"|关注|盯|留意|跟踪|追踪|监控|跟进|降价|[到了时就].{0,8}(告诉|通知|叫)我|(如果|要是).+(告诉|通知|提醒)我",
     re.I,
 )
-WATCHES = Group("watches", "mail, a missing reply, the calendar, a web page or price", _CUE)
+WATCHES = Group("watches", "mail, a missing reply, the calendar, a web page or price", cues.WATCHES)
 
 _PRICE_NOW = Phrase("The price that I read there now is {price}.", "目前读到的价格是 {price}。")
 _NO_PRICE = Phrase("I found no single price on that page.", "没能在这个网页上找到唯一的价格。")
@@ -128,4 +129,4 @@ async def _plan(
     terms = replace(terms, spec=watch, every=terms.every or lifecycle.CHECK_EVERY)
     task = Task(ctx.person.id, ctx.chat, title.strip(), ctx.now, kind=Kind.WATCH, terms=terms)
     risk = Risk.MEDIUM if terms.urgent else Risk.LOW
-    return await plan_start(ctx, task, ends, ctx.evidence.asked(_CUE), risk=risk, found=found)
+    return await plan_start(ctx, task, ends, ctx.evidence.asked(_ASKS), risk=risk, found=found)

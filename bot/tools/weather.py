@@ -1,6 +1,5 @@
 """The weather, from Open-Meteo."""
 
-import re
 from collections.abc import Iterator
 from datetime import date
 from typing import TYPE_CHECKING, Annotated
@@ -13,6 +12,7 @@ from bot.gate import outbound
 from bot.gate.context import Context
 from bot.gate.fetching import Fetch, ask_first, keep
 from bot.gate.tool import Group, Result, ToolError, tool
+from bot.tools import cues
 from bot.tools.tasks import Day
 from integrations.web.errors import RateLimited, WebError
 
@@ -21,13 +21,7 @@ if TYPE_CHECKING:
 
 MAX_DAYS = 16
 
-_CUE = re.compile(
-    r"\b(weather|forecast|rain(s|ing|y)?|snow(s|ing)?|sunny|umbrella|temperature"
-    r"|how (hot|cold|warm|windy))\b"
-    r"|天气|天氣|气温|氣溫|下雨|有雨|下雪|带伞|多少度|冷不冷|热不热|降温",
-    re.I,
-)
-WEATHER = Group("weather", "forecast", _CUE, in_groups=True)
+WEATHER = Group("weather", "forecast", cues.WEATHER, in_groups=True)
 
 _LOOK_UP = Phrase("Ask Open-Meteo about this place", "向 Open-Meteo 查询这个地点")
 _LOOKED_UP = Phrase("Looked up the weather: {place}", "已查询天气：{place}")

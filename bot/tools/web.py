@@ -1,6 +1,5 @@
 """Searching and reading the web."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -13,17 +12,10 @@ from bot.gate import outbound
 from bot.gate.context import Context
 from bot.gate.fetching import Fetch, ask_first, keep
 from bot.gate.tool import Group, Result, ToolError, tool
-from bot.tools import weather
+from bot.tools import cues, weather
 from integrations.web import errors
 
-_CUE = re.compile(
-    r"https?://|\bwww\.|(?<![\w@.-])[\w-]+(\.[\w-]+)*\.(com|org|net|io|cn|gov|edu)(?![\w@])"
-    r"|\b(google (it|for|that)|online|internet|web|website|wikipedia|news|headlines"
-    r"|look (it |that |this )?up|research|search (for|about)|exchange rate|opening (hours|times))\b"
-    r"|搜一下|搜搜|搜索|上网|网上|联网|网页|网站|百度|谷歌|新闻|汇率|股价|攻略",
-    re.I | re.A,
-)
-WEB = Group("web", "search, pages", _CUE, in_groups=True)
+WEB = Group("web", "search, pages", cues.WEB, in_groups=True)
 
 _SEARCH = Phrase("Search the web", "搜索网络")
 _SEARCH_FOR = Phrase("Search the web for these words", "在网上搜索这些词")

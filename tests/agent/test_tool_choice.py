@@ -94,6 +94,8 @@ OTHERS = {
         "summarise https://example.org/a?b=1",
         "帮我搜一下京都的红叶什么时候最好看",
         "今天美元汇率是多少",
+        "帮我查一下故宫周一开不开门",
+        "深圳落户需要什么条件",
     ],
     "get_weather": [
         "do I need an umbrella?",
@@ -106,7 +108,10 @@ OTHERS = {
         "average these: 3, 9, 14",
         "帮我算一下月供",
         "12*37是多少",
+        "五个人吃了640，每人多少",
     ],
+    "change_setting": ["晚上十点以后别吵我"],
+    "watch_mail": ["快递到了吱一声"],
 }
 
 
@@ -148,7 +153,12 @@ async def test_their_like_in_chinese(offered):
 async def test_the_web_weather_and_calculation_attach_only_when_wanted(offered):
     needs = [(text, set(tools.split())) for tools, texts in OTHERS.items() for text in texts]
     assert await missed(offered, needs) == []
-    for text in ("mail bob@example.com that I am late", "move the 3/4 review", "明天三点开会"):
+    for text in (
+        "mail bob@example.com that I am late",
+        "move the 3/4 review",
+        "明天三点开会",
+        "查一下我的日程",
+    ):
         assert not {"search_web", "get_weather", "calculate"} & {*(await offered(text)).tools}, text
 
 

@@ -65,3 +65,42 @@ async def test_forgetting_reaches_notices_sent_and_held(world, anna, google, wat
     assert "gnome" not in str(kept)
     held = (await anna.waits_until("08:00")).partition("Held for you")[2]
     assert ["Lunch?" in held, "gnome" in held] == [True, False]
+
+
+async def test_reminders_and_to_dos_are_changed_by_name_with_no_model(world, anna):
+    await world.start(tact_model=None)
+    await anna.says("remind me on Friday at 7pm to buy milk")
+    assert "Fri 15 Jan 20:00" in await anna.says("actually make it 8")
+    await anna.says("remind me every day at 9am to heat the milk")
+    agenda = await anna.says("what's on friday?")
+    assert "Fri 15 Jan 09:00 heat the milk\nFri 15 Jan 20:00 buy milk" in agenda
+    assert "Which one" in await anna.says("cancel the milk reminder")
+    assert "Fri 15 Jan 11:00" in await anna.says("move the buy milk reminder to 11am")
+    assert "✓" not in await anna.says("heat the milk is done")
+    assert 'cancelled: "buy milk"' in await anna.says("cancel my reminder to buy milk")
+    assert "Nothing here is called" in await anna.says("/tasks cancel 5 pm")
+    assert "修自行车" in await anna.says("加个待办：修自行车")
+    assert "已完成" in await anna.says("修自行车搞定了")
+
+
+async def test_a_choice_of_times_takes_a_time_of_ones_own(world, anna):
+    await world.start(tact_model=None)
+    await anna.says("remind me on Friday to swim")
+    assert "Which time" in await anna.says("yes")
+    assert "Fri 15 Jan 19:30" in await anna.says("7:30pm")
+    await anna.says("remind me Friday at 5 to leave")
+    assert "Fri 15 Jan 18:00" in await anna.says("6pm")
+    assert "When?" in await anna.says("remind me later to phone Bob")
+    assert "in 20 min" in await anna.says("20 min")
+    assert 'reminder for "dentist"?' in await anna.says("dentist tomorrow 10am")
+    assert "Wed 13 Jan 10:00" in await anna.says("yes")
+
+
+async def test_settings_in_everyday_words_can_be_undone_but_safeguards_cannot(world, anna):
+    await world.start(tact_model=None)
+    assert "Quiet hours: 23:00-08:00" in await anna.says("don't disturb me after 11")
+    assert "Digest: off" in await anna.says("turn off the digest")
+    assert "Digest: when quiet hours end" in await anna.says("undo")
+    await anna.says("/settings read-only on")
+    assert "can't be undone" in await anna.says("/undo")
+    assert "21:30-08:00" in await anna.says("晚上九点半以后别打扰我")

@@ -232,6 +232,5 @@ async def test_a_change_of_zone_does_not_repeat_todays_reminder(world, anna):
     await anna.says("/remind every day at 11am pills")
     await world.advance(minutes=61)
     await anna.says("/settings timezone London")
-    assert "can't be undone" in await anna.says("/undo")
     await world.advance(hours=2)
     assert len(rung(anna)) == 1

@@ -1,5 +1,6 @@
 """The built-in reader of times in English and Chinese. It may ask or refuse; it never guesses."""
 
+from bot.tasks.phrases.chinese import in_figures
 from bot.tasks.phrases.meaning import Incomplete, Unreadable
 from bot.tasks.phrases.reader import Reading, read_reminder
 from bot.tasks.phrases.requests import asks_for_reminder, mentions_time
@@ -12,6 +13,7 @@ __all__ = [
     "When",
     "ZoneNeeded",
     "asks_for_reminder",
+    "in_figures",
     "mentions_time",
     "read_reminder",
 ]

@@ -71,6 +71,14 @@ def _number(text: str) -> int:
     raise Unreadable(UNCLEAR)  # "三四点" is "three or four"
 
 
+def in_figures(text: str) -> str:
+    """With "十点" as "10点"."""
+    try:
+        return re.sub(f"{_N}(?=点)|(?<=点){_N}", lambda m: str(_number(m[0])), text)
+    except Unreadable:
+        return text
+
+
 def _terms(text: str) -> list[tuple[float, str]]:
     terms = []
     for n, half, unit, half_after in re.findall(_TERM, text):
@@ -139,6 +147,7 @@ RULES: list[Rule] = [
     ),
     (rf"每个?(分钟|小时|钟头|天|日|{_WEEK}|月|年)", lambda m: every(1, _UNITS[m[1][0]])),
     (r"天天", Said(freq="DAILY")),
+    (rf"(?:过?一会|[等待过]一?会)儿?(?={LEAD})|(?:稍后|晚点儿?|回头)(?={LEAD})", Said()),
     (r"每([早晚])[上晨]?", lambda m: Said(freq="DAILY", part=_early_or_late(m[1]))),
     (rf"(?:在|大概|大约)?(?:再?过|等)? ?{_SPAN}(?:左右)?[之以过]?后", _delay),
     (rf"(?:再过|(?<={MARK})[过等]) ?{_SPAN}", _delay),

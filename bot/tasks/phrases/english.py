@@ -275,6 +275,7 @@ _CLOCKS: list[Rule] = [
     (rf"(?<={LEAD}){_PART}(?= ?{PIECE})", _part),
     (rf"{B}(?:start(?:ing|s)?|beginning)(?: from)?(?={PIECE})", Said(starting=True)),
     (_words("starting now|from now on"), Said()),
+    (rf"(?<={LEAD})(?:later(?: on)?|in a (?:bit|while))(?= to )", Said()),
 ]  # fmt: skip
 
 RULES = [*_REPEATS, *_DELAYS, *_DATES, *_CLOCKS]

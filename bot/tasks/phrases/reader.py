@@ -46,6 +46,7 @@ _FILLER = (
 class Reading:
     text: str  # what to be reminded of, as the person wrote it; may be empty
     options: tuple[When, ...]  # one, or two or three for the person to choose from
+    has_only_a_clock: bool = False  # no day, delay or repeat was named
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,8 @@ def read_reminder(text: str, now: datetime, zone: str | None) -> Reading:
     if len(options) > MOST_OPTIONS:
         raise Unreadable(UNCLEAR)
     options.sort(key=lambda when: (when.wall or datetime.min, when.rule))
-    return Reading(request.subject(kept), tuple(options))
+    only_a_clock = said == Said(clock=said.clock, part=said.part, hint=said.hint)
+    return Reading(request.subject(kept), tuple(options), bool(said.clock) and only_a_clock)
 
 
 @cache

@@ -55,7 +55,7 @@ def resolve(said: Said, instant: datetime, zone: str | None) -> list[When]:
         raise Unreadable(UNCLEAR)
     plain = replace(said, hint=None)
     if plain == Said():
-        raise Unreadable(NO_TIME)
+        raise Incomplete(NO_TIME)
     if said.delay is not None and plain == Said(delay=said.delay):
         if not said.delay:
             raise Unreadable(PAST)

@@ -19,6 +19,7 @@ from integrations.mail import reading
 _CUE = r"""
     mail | inbox | [a-z0-9]@[a-z0-9]
     | \b(unread|spam|junk|trash|newsletters?|attach\w*|(un)?archiv\w+|label\w*|(un)?star(red)?
+      | unsubscribe|promo\w*|nudge\ (?!me\b)\w+
       | b?cc|draft\w*|repl(y|ies|ied)|respon(d|ded|se)|answer(ed)?|forward\w*|fwd|sen[dt]\w*
       | messages?|threads?|subject|invoices?|receipts?|wrote|written|compose|notify|inform|ping
       | (tell|ask|thank|contact)\ (?!(me|you|us|god)\b)\w+ | let\ (?!me\b)(\w+\ ){1,3}know
@@ -30,9 +31,15 @@ _CUE = r"""
     | [邮郵] | [收发寄]件 | [来來回写寫封发發的致去个]信 | 信[件箱] | [一那这這几每两]封
     | [来回致]函 | [未已][读讀] | 附件 | 草稿 | 起草 | [归存]档 | 标签 | 星标 | 垃圾箱 | 分享给
     | [抄密]送 | 抄一?份 | [转轉][发發给給告寄他她一交过达] | [都也就请]转 | [回答][复覆应]
-    | [发發寄传傳写][给給送来來过的我] | [给給].{1,12}[发發写寫回] | 回[一个我他她] | 消息
-    | (告[诉訴]|通知|知会)(?!我) | [跟和对].{1,12}[说說] | 问[问他她] | 问一?下
-    | [联聯][系繫络絡] | 找过?我 | [替代帮]我(谢|感谢|问)
+    | [发發寄传傳写][给給送来來过的我] | [给給](?!我写).{1,12}[发發写寫回] | 回[一个我他她] | 消息
+    | (告[诉訴]|通知|知会)(?!我)
+    | (?:[跟和给]|对(?!不起))(?![我你])[^，。]{1,12}[说說讲] | 问[问他她] | 问一?下
+    | [联聯][系繫络絡] | 找过?我 | [替代帮]我(谢|感谢|问|回|拒)
+    | 催(?!我|眠) | 回[音话信] | 回绝 | 婉拒
+    | 退订 | 订阅 | 广告 | 发票 | 账单 | 打个?招呼
+    | (?<![你我])[说讲]了?(啥|什么)了 | 怎么[说回]的
+    | 道个?[歉谢] | 捎个?[话信] | 有(动静|信儿) | [跟找向问](?![我你])[^，。]{1,8}(要|确认|请假)
+    | 促销 | 推广 | [漏没忘]回 | 同步给 | 知照 | 水单 | 收据 | 对账单 | 确认[函信单]
 """
 MAIL = Group("mail", "search, read, send, reply, forward, organise", re.compile(_CUE, re.I | re.X))
 NO_SUBJECT = Phrase("(no subject)", "（无主题）")
