@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
-from memory.matching import repeats
+from memory.matching import repeats, share_of
 from memory.recall import Passage, Recall
 from memory.secrets import holds_secret
 from memory.store import Database, Row, Value, instant
+from memory.sweeping import Condition, Sweeper, may_hold
 
 MAX_ENTRIES = 2000  # loaded for one turn; far more than fits a prompt
 _COLUMNS = "turn, role, text, at, outside, detail, id, length"
+_WORDS = "coalesce(whole, text) || char(10) || detail"  # which holds the arguments of calls
 
 
 class Role(StrEnum):
@@ -57,6 +59,7 @@ class Conversations:
     def __init__(self, db: Database, recall: Recall) -> None:
         self._db = db
         self._recall = recall
+        self.sweeper = Sweeper(db, "entries")
 
     async def add(
         self, owner: int, chat: str, entry: Entry, excerpt: str | None = None, index: bool = True
@@ -146,19 +149,15 @@ class Conversations:
         )
         return replace(_entry(row), text=row["whole"] or row["text"]) if row else None
 
+    def read_ahead(self, phrases: Collection[str], handles: Collection[str]) -> None:
+        """So that `turns_with` will have only newer entries to read."""
+        self.sweeper.read_ahead(_likely(phrases, handles))
+
     async def turns_with(
         self, owner: int, phrases: Collection[str], handles: Collection[str]
     ) -> set[int]:
         """Those that repeat a phrase, or in which a tool showed a memory, such as "fact f3"."""
-        # One pass finds the likely rows; `repeats` has the last word.
-        patterns = ["%" + re.sub(r"\W+", "%", phrase) + "%" for phrase in phrases]
-        likely = "".join(" OR coalesce(whole, text) LIKE ?" for _ in patterns)
-        rows = await self._db.run(
-            "SELECT turn, coalesce(whole, text) FROM entries WHERE +owner = ?"
-            f" AND (role = 'tool' AND coalesce(whole, text) GLOB '* f[0-9]*'{likely})",
-            owner,
-            *patterns,
-        )
+        rows = await self.sweeper.rows(owner, f"turn, {_WORDS}", _likely(phrases, handles))
         return {
             turn
             for turn, text in rows
@@ -171,6 +170,21 @@ class Conversations:
         sql = "turn IN (SELECT value FROM json_each(?))"
         async with self._db.transaction():
             for chat in await self._delete(owner, sql, json.dumps(list(turns))):
+                await self.mark(owner, chat, summary="")
+
+    async def erase_notes(self, owner: int, since: datetime, texts: Collection[str]) -> None:
+        """Those in which a line ends with one of these texts."""
+        sql = (
+            "at >= ? AND role = 'note' AND EXISTS (SELECT 1 FROM json_each(?)"
+            " WHERE instr(text || char(10), ' ' || value || char(10)))"
+        )
+        await self._delete(owner, sql, since, json.dumps(list(texts)))
+
+    async def erase_summaries(self, owner: int, phrases: Collection[str]) -> None:
+        """Those with all the words of a phrase. They outlive the turns that they tell of."""
+        sql = "SELECT chat, summary FROM conversations WHERE owner = ? AND summary != ''"
+        for chat, summary in await self._db.run(sql, owner):
+            if any(share_of(phrase, summary) == 1 for phrase in phrases):
                 await self.mark(owner, chat, summary="")
 
     async def unlearn(self, owner: int, turn: int) -> None:
@@ -199,6 +213,16 @@ class Conversations:
         table = "entries NOT INDEXED" if by_id else "entries"  # else it reads all of the owner's
         sql = f"SELECT {_COLUMNS} FROM {table} WHERE owner = ? AND {condition}"
         return list(map(_entry, await self._db.run(sql, owner, *values)))
+
+
+def _likely(phrases: Collection[str], handles: Collection[str]) -> Condition:
+    """Where `repeats` is worth asking."""
+    sql, *patterns = may_hold(_WORDS, phrases)
+    shows = (
+        "role = 'tool' AND EXISTS"
+        " (SELECT 1 FROM json_each(?) WHERE instr(coalesce(whole, text), value))"
+    )
+    return f"{sql} OR {shows}", *patterns, json.dumps(sorted(handles))
 
 
 def _entry(row: Row) -> Entry:

@@ -4,12 +4,38 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from memory.conversation import Conversations
-from memory.items import MemoryKind
+from memory.items import Memory, MemoryKind
 from memory.matching import share_of
 from memory.memories import Memories
 from memory.words import tokens
 
 _DISTINCTIVE = 3  # words; anything shorter also stands in messages that have nothing to do with it
+
+
+async def doomed(
+    memories: Memories, owner: int, ids: Collection[int], turns: Collection[int]
+) -> list[Memory]:
+    """Those memories, those of these turns, and the episodes behind any that is a guess."""
+    targets = await memories.get(owner, ids)
+    targets += await memories.from_turns(owner, set(turns) - {0})
+    # A guess would only be made again from the same episodes.
+    return targets + await memories.get(owner, [id for each in targets for id in each.evidence])
+
+
+def phrases_of(targets: Collection[Memory]) -> set[str]:
+    """By which a repeat of them is known."""
+    return {
+        words
+        for memory in targets
+        for words in (memory.text, memory.quote)
+        if memory.kind is not MemoryKind.EPISODE and len(tokens(words)) >= _DISTINCTIVE
+    }
+
+
+def read_ahead(conversations: Conversations, targets: Collection[Memory]) -> None:
+    """While the person decides, so that `forget` is quick."""
+    if targets:
+        conversations.read_ahead(phrases_of(targets), _handles(targets))
 
 
 async def forget(
@@ -20,17 +46,8 @@ async def forget(
     turns: Collection[int] = (),
 ) -> set[int]:
     """Within a transaction. Erases those memories and turns, and returns every turn that went."""
-    targets = await memories.get(owner, ids)
-    targets += await memories.from_turns(owner, set(turns) - {0})
-    # A guess would only be made again from the same episodes.
-    targets += await memories.get(owner, [id for memory in targets for id in memory.evidence])
-    phrases = {
-        words
-        for memory in targets
-        for words in (memory.text, memory.quote)
-        if memory.kind is not MemoryKind.EPISODE and len(tokens(words)) >= _DISTINCTIVE
-    }
-    erased, handles = {m.id for m in targets}, {f"{m.kind} f{m.id}" for m in targets}
+    targets = await doomed(memories, owner, ids, turns)
+    phrases, handles, erased = phrases_of(targets), _handles(targets), {m.id for m in targets}
     # The turn that replaced it has a receipt that quotes it.
     sources = targets + await memories.citing(owner, "replaces", erased)
     gone = {*turns, *(turn for memory in sources for turn in (memory.turn, *memory.repeats))}
@@ -45,4 +62,9 @@ async def forget(
     erased |= {memory.id for memory in await memories.citing(owner, "evidence", erased)}
     await memories.remove(owner, erased)
     await conversations.erase(owner, gone)
+    await conversations.erase_summaries(owner, phrases)
     return gone
+
+
+def _handles(targets: Collection[Memory]) -> set[str]:
+    return {f"{memory.kind} f{memory.id}" for memory in targets}

@@ -1,7 +1,7 @@
 """Comparing texts word by word, to check a model's writing against the person's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from memory.words import COMMON, tokens
 
@@ -23,10 +23,17 @@ def repeats(text: str, phrase: str) -> bool:
     """Whether it holds the phrase, and not of someone else: "my son is allergic to nuts"."""
     for place in _places(text, phrase):
         lead = re.split(r"[^\w ']", place.string[max(0, place.start() - 80) : place.start()])[-1]
-        subjects = [word for word in tokens(lead) if word in _SELF or word not in _FILLER]
+        words = (word for word in tokens(lead) if not word.isdigit())  # as a time before a row
+        subjects = [word for word in words if word in _SELF or word not in _FILLER]
         if not subjects or _SELF & {subjects[-1], *tokens(phrase)[:1]}:
             return True
     return False
+
+
+def repeating(phrases: Collection[str]) -> Callable[[str], bool]:
+    """`repeats` for any of them, and quick over thousands of texts."""
+    cues = [(max(re.split(r"\W", each.casefold()), key=len), each) for each in phrases]
+    return lambda text: any(cue in text.casefold() and repeats(text, each) for cue, each in cues)
 
 
 def drops_opening(text: str, clause: str) -> bool:

@@ -18,7 +18,7 @@ MAX_CORE = 200  # candidates for the profile
 MAX_OUTDATED = 100
 MAX_USES = 2000  # that wait for the person's say on an action
 
-_FADED_AT_ONCE = 500  # everyone else waits meanwhile
+_FADED_AT_ONCE = 50  # everyone else waits meanwhile
 _MEMORY = TypeAdapter(Memory)
 
 
@@ -161,7 +161,7 @@ class Memories:
     ) -> list[Memory]:
         return await self._where(
             owner,
-            f"EXISTS (SELECT 1 FROM json_each(memory, '$.{field}')"
+            f"instr(memory, '{field}') AND EXISTS (SELECT 1 FROM json_each(memory, '$.{field}')"
             " WHERE value IN (SELECT value FROM json_each(?)))",
             json.dumps(list(ids)),
         )

@@ -10,14 +10,15 @@ from pydantic import TypeAdapter
 from bot.attention import hours
 from bot.attention.policy import Reason, Situation, Standing, Tier, decide
 from bot.chat.links import defuse
-from bot.chat.messages import Address, Button, File, Message, Text, plain
+from bot.chat.messages import Address, Button, File, Message, Run, Text, plain
 from bot.chat.outbox import Outbox
 from bot.chat.people import Person
 from bot.chat.wording import Phrase
 from bot.clock import Clock
 from memory import Conversations, Entry, Role
-from memory.matching import holds_phrase, repeats
+from memory.matching import holds_phrase, repeating
 from memory.store import Database, Value, instant
+from memory.sweeping import may_hold
 from memory.words import tokens
 
 KEEP = timedelta(days=60)
@@ -30,6 +31,7 @@ _HELD = (
     "(state = 'digest' OR state = 'now' AND EXISTS (SELECT 1 FROM outbox"
     " WHERE subject = 'notice ' || notices.id AND not_after <= ?))"
 )
+_ITS_CARDS = "owner = ? AND open AND message ->> '$.buttons[0].action' = 'notice'"
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,11 +64,18 @@ class Kept:
         return Button(button.label, "notice", json.dumps([self.id, button.action, button.value]))
 
 
-_NOTICE = TypeAdapter(Notice)
+_NOTICE, _TEXT = TypeAdapter(Notice), TypeAdapter(Text)
 
 
 def is_muted(person: Person, text: str) -> bool:
     return any(holds_phrase(text, phrase) for phrase in person.settings.muted)
+
+
+def _without(body: Text, part: Text) -> Text:
+    for start in reversed(range(len(body)) if part else ()):
+        if body[start : start + len(part)] == part:
+            body = (*body[:start], Run("…"), *body[start + len(part) :])
+    return body
 
 
 class Notices:
@@ -190,25 +199,55 @@ class Notices:
 
         The rows stay, for the budget and against duplicates. Returns their cards.
         """
-        telling, cards = [each for each in phrases if len(tokens(each)) > 1], list[str]()
-        for kept in await self._where(owner, "state != 'erased'"):
-            text = plain(kept.notice.body)
-            if kept.notice.turn in turns or any(repeats(text, each) for each in telling):
-                await self._outbox.withdraw(f"notice {kept.id}")
-                await self._db.run(
-                    "UPDATE notices SET state = iif(state = 'now', state, 'erased'), asks = 0,"
-                    " notice = json_object('body', json_array()) WHERE id = ?",
-                    kept.id,
-                )
-                rows = await self._db.run(
-                    "SELECT id FROM cards WHERE owner = ? AND open"
-                    " AND message ->> '$.buttons[0].action' = 'notice'"
-                    " AND instr(message, ?)",
-                    owner,
-                    f'"value":"[{kept.id},',
-                )
-                cards += [row["id"] for row in rows]
-        return cards
+        is_repeat = repeating([each for each in phrases if len(tokens(each)) > 1])
+        rows = await self._db.run(
+            "SELECT id, coalesce(notice ->> 'turn', 0), (SELECT group_concat(value ->> 'text', '')"
+            " FROM json_each(notice, '$.body')) FROM notices WHERE owner = ? AND state != 'erased'",
+            owner,
+        )
+        ids = [id for id, turn, text in rows if turn in turns or (text and is_repeat(text))]
+        if not ids:
+            return []
+        erased = await self._where(owner, "id IN (SELECT value FROM json_each(?))", json.dumps(ids))
+        for kept in erased:
+            await self._outbox.withdraw(f"notice {kept.id}")
+            await self._db.run(
+                "UPDATE notices SET state = iif(state = 'now', state, 'erased'), asks = 0,"
+                " notice = json_object('body', json_array()) WHERE id = ?",
+                kept.id,
+            )
+        await self._blank_copies(owner, erased)
+        rows = await self._db.run(
+            f"SELECT id FROM cards WHERE {_ITS_CARDS}"
+            " AND EXISTS (SELECT 1 FROM json_each(?) WHERE instr(message, value))",
+            owner,
+            json.dumps([f'"value":"[{id},' for id in ids]),
+        )
+        return [row["id"] for row in rows]
+
+    async def _blank_copies(self, owner: int, erased: Sequence[Kept]) -> None:
+        """A digest repeats them: in the conversation, on its card, and while it waits to go."""
+        texts = {plain(body) for kept in erased for body in (kept.body, kept.notice.body)} - {""}
+        await self._conversations.erase_notes(owner, min(kept.at for kept in erased), texts)
+        openings = [" ".join(run.text for run in kept.body)[:100] for kept in erased if kept.body]
+        for start in range(0, len(openings), 100):  # SQLite limits the depth of an expression
+            sql, *patterns = may_hold("message", openings[start : start + 100])
+            await self._db.run(
+                "UPDATE cards SET message = json_set(message, '$.body', json_array())"
+                f" WHERE {_ITS_CARDS} AND ({sql})",
+                owner,
+                *patterns,
+            )
+        for number, packed in await self._db.run(
+            "SELECT id, letter -> '$.message.body' FROM outbox WHERE owner = ?"
+            " AND (subject LIKE 'digest %' OR state = 'dead')",
+            owner,
+        ):
+            body = _TEXT.validate_json(packed)
+            for kept in erased:
+                body = _without(body, kept.body)
+            sql = "UPDATE outbox SET letter = json_set(letter, '$.message.body', json(?))"
+            await self._db.run(f"{sql} WHERE id = ?", _TEXT.dump_json(body).decode(), number)
 
     async def mark_answered(self, owner: int, notice: int) -> None:
         await self._db.run(

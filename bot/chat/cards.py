@@ -5,6 +5,7 @@ the person saw: a second tap on Confirm is never taken for the Undo that replace
 """
 
 import json
+import re
 import secrets
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -15,7 +16,9 @@ from pydantic import TypeAdapter
 from bot.chat.channel import Sent
 from bot.chat.messages import Address, Message
 from bot.clock import Clock
+from memory.matching import holds_phrase
 from memory.store import Database, Value, instant
+from memory.sweeping import Sweeper, in_slices, may_hold
 
 LIFETIME = timedelta(days=90)
 
@@ -35,6 +38,7 @@ class Cards:
     def __init__(self, db: Database, clock: Clock) -> None:
         self._db = db
         self._clock = clock
+        self.sweeper = Sweeper(db, "cards")
 
     async def add(self, owner: int, chat: Address, message: Message) -> Card:
         card = secrets.token_urlsafe(9)
@@ -86,6 +90,23 @@ class Cards:
             json.dumps(list(actions)),
         )
 
+    def read_ahead(self, phrases: Collection[str]) -> None:
+        """So that `blank` will have only newer cards to read."""
+        if phrases:
+            self.sweeper.read_ahead(may_hold("message", phrases))
+
+    async def blank(self, owner: int, phrases: Collection[str]) -> None:
+        """A card works on without the copy of its text. It closes if a button holds a phrase."""
+        columns, likely = (
+            "id, json_set(message, '$.body', json_array())",
+            may_hold("message", phrases),
+        )
+        for card, rest in await self.sweeper.rows(owner, columns, likely) if phrases else ():
+            if any(holds_phrase(re.sub(r"\\+n?", " ", rest), phrase) for phrase in phrases):
+                await self.close(card)
+            else:
+                await self._db.run("UPDATE cards SET message = ? WHERE id = ?", rest, card)
+
     async def make_latest(self, chat: Address, card: str) -> None:
         await self._db.run(
             "UPDATE cards SET latest = 0 WHERE latest AND chat BETWEEN ?1 AND ?1 || '/~'"
@@ -105,7 +126,8 @@ class Cards:
         return (row["ref"] or "") if row else ""
 
     async def tidy(self) -> None:
-        await self._db.run("DELETE FROM cards WHERE at < ?", self._clock.now() - LIFETIME)
+        cutoff = self._clock.now() - LIFETIME
+        await in_slices(self._db, "cards", "DELETE FROM cards WHERE at < ?", cutoff)
 
     async def _open(self, owner: int, where: str, *values: Value, index: str = "") -> Card | None:
         row = await self._db.one(

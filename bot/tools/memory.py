@@ -1,6 +1,7 @@
 """Remembering, finding and forgetting."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import UTC, datetime, time, timedelta
 from typing import Annotated
@@ -9,9 +10,10 @@ from pydantic import Field
 
 from bot.access.routing import Purpose
 from bot.chat.events import Revoking
-from bot.chat.messages import lines
+from bot.chat.messages import lines, plain
 from bot.chat.wording import Phrase, shorten
 from bot.gate import disclosure
+from bot.gate.actions import State
 from bot.gate.context import Context
 from bot.gate.policy import MANY, Asked, Risk
 from bot.gate.remembering import for_the_model
@@ -19,8 +21,9 @@ from bot.gate.tool import Claim, Effect, Group, Plan, Receipt, Result, ToolError
 from bot.tools.tasks import Day
 from memory import Entry, Found, Memory, MemoryKind, MemoryState, forgetting
 from memory.items import SENSITIVE_KINDS
-from memory.matching import sentences, share_of, statements
+from memory.matching import repeating, sentences, share_of, statements
 from memory.secrets import holds_secret
+from memory.sweeping import may_hold
 
 MAX_FACT = 1000
 MAX_HITS = 10
@@ -133,6 +136,8 @@ class Forget(Effect):
     async def apply(self, ctx: Context) -> Receipt:
         tact, owner = ctx.tact, ctx.person.id
         gone: set[int] = set()
+        targets = await forgetting.doomed(tact.memories, owner, self.memories, self.turns)
+        telling = forgetting.phrases_of(targets)
         memories = await tact.memories.get(owner, self.memories)
         memories += await tact.memories.from_turns(owner, set(self.turns) - {0})
         for memory in memories:
@@ -140,12 +145,15 @@ class Forget(Effect):
         gone |= await forgetting.forget(
             tact.conversations, tact.memories, owner, self.memories, self.turns
         )
-        await tact.conversations.erase(owner, [ctx.turn])
+        gone |= await _call_off(ctx, telling)
+        await tact.conversations.erase(owner, {*gone, ctx.turn})
         phrases = {words for each in memories for words in (each.text, each.quote)}
         cards = await tact.notices.blank(owner, gone, phrases)
         for card in cards + await tact.actions.blank(owner, {*gone, ctx.turn}):
             await tact.cards.close(card)
         await tact.cards.close_listings(owner, ("open memory", "edit memory", "forget"))
+        await tact.cards.blank(owner, telling)
+        await _blank_dead_letters(ctx, telling)
         return Receipt(ctx.words(_FORGOTTEN_WITH_REQUEST if self.asked_for_more else _FORGOTTEN))
 
 
@@ -246,6 +254,11 @@ async def forget(
         turns=tuple(entry.turn for entry in said.values()),
         asked_for_more=ctx.evidence.has_several_parts,
     )
+    targets = await forgetting.doomed(
+        ctx.tact.memories, ctx.person.id, effect.memories, effect.turns
+    )
+    forgetting.read_ahead(ctx.tact.conversations, targets)
+    ctx.tact.cards.read_ahead(forgetting.phrases_of(targets))
     return Plan(
         ctx.words(_FORGET),
         lines(*(f'"{shorten(item.text, MAX_FACT)}"' for item in items), ctx.words(_ALSO_ERASED)),
@@ -265,6 +278,36 @@ async def erase_everything(ctx: Context) -> Plan:
 
 
 TOOLS = [remember, search_memory, save_procedure, forget, erase_everything]
+
+
+async def _call_off(ctx: Context, phrases: Collection[str]) -> set[int]:
+    """Cancel the cards that only ask to remember or forget these words. Returns their turns."""
+    waiting, is_repeat = await ctx.tact.actions.unsettled(ctx.person.id), repeating(phrases)
+    moot = [
+        action
+        for action in waiting
+        if action.tool in ("remember", "forget")
+        and is_repeat(plain(lines(action.record.title, action.record.details)))
+    ]
+    needed = {action.batch for action in waiting if action not in moot}
+    moot = [action for action in moot if action.batch not in needed]
+    for action in moot:
+        await ctx.tact.actions.save(action.becomes(State.CANCELLED))
+    return {action.turn for action in moot}
+
+
+async def _blank_dead_letters(ctx: Context, phrases: Collection[str]) -> None:
+    """What could not be handled or delivered is never tried again; only its error is read."""
+    for table, column, empty in (
+        ("inbox", "what", "NULL"),
+        ("outbox", "letter", "json_set(letter, '$.message', json_object('body', json_array()))"),
+    ):
+        sql, *patterns = may_hold(column, phrases)
+        await ctx.tact.db.run(
+            f"UPDATE {table} SET {column} = {empty} WHERE owner = ? AND state = 'dead' AND ({sql})",
+            ctx.person.id,
+            *patterns,
+        )
 
 
 async def _disclosed(ctx: Context, found: list[Found]) -> list[Found]:
