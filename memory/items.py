@@ -20,7 +20,7 @@ _NUMBER = (
 )
 _WHEN = r"(\d|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|next|this|soon)|[年月])"
 _IDENTITY = (
-    rf"{_DOCUMENT}([\s\S]{{0,60}}{_NUMBER}|(.{{0,12}}(number|\bno\b|\bend(s|ing)\b|号|尾).{{0,20}}"
+    rf"{_DOCUMENT}(.{{0,60}}{_NUMBER}|(.{{0,12}}(number|\bno\b|\bend(s|ing)\b|号|尾).{{0,20}}"
     r"|\s*(is|are|[:：#是为])\s*[a-z]*)\d{3}|(?<=number)\s*(is|:)\s*\S*\d"
     rf"|.{{0,30}}((expir|valid|issued|runs? out|有效期|签发).{{0,20}}{_WHEN}"
     rf"|{_WHEN}.{{0,8}}[到过]期|expired|refused|denied|rejected|revoked|过期了|被拒|拒签)"
@@ -41,7 +41,8 @@ _SENSITIVE = {
     r"|过敏|糖尿|哮喘|癫痫|癌|怀孕|抑郁|焦虑|吃药|服用|确诊|手术|血压|血型|病",
     "money": r"salary|\bincome|\bdebt|\bloan|mortgage|savings|\biban\b|bank account|\bearns?\b"
     r"|\bowes?\b|工资|薪|收入|欠|贷款|存款|银行卡",
-    "identity": _IDENTITY,
+    # Most texts hold none of these words, and that is the quicker to see.
+    "identity": rf"(?s)\A(?=.*?({_DOCUMENT}|born on|birth|address|出生|住址)).*?({_IDENTITY})",
 }
 SENSITIVE_KINDS = tuple(_SENSITIVE)
 
