@@ -94,6 +94,7 @@ def _zone(text: str) -> str:
 
 def spell_language(text: str) -> str:
     spelled = {"english": "en", "chinese": "zh", "中文": "zh", "cn": "zh"}
+    spelled |= {"英文": "en", "英语": "en", "汉语": "zh"}
     return spelled.get(text.lower(), re.split(r"[-_]", text.lower())[0])
 
 

@@ -119,6 +119,9 @@ async def _forgetting(watch, member):
     ((fact,),) = await member.world.rows("SELECT max(id) FROM memories")
     member.world.model.script(call("forget", ids=[f"f{fact}"]))
     await watch.saying(member, "Forget the coins")
+    tact = member.world.app.tact
+    for store in (tact.conversations, tact.cards):  # the moment in which a person reads the card
+        await store.sweeper.caught_up()
     return await _tap("Confirm", "Forgotten")(watch, member)
 
 

@@ -138,8 +138,7 @@ class Budget:
                     if in_background:
                         await self._warn(person, limit)
                     raise OverBudget(limit.worded(_USED_UP))
-                others = (cost for who, cost in self._under_way if limit.who in (who, EVERYONE))
-                is_tight |= limit.is_passed(sum(others, after), share, is_priced)
+                is_tight |= limit.is_passed(after + self._promised(limit.who), share, is_priced)
             if not is_tight:
                 break
             await self._settled.wait()
@@ -177,6 +176,10 @@ class Budget:
 
     def forget_sums(self) -> None:
         self._day = ""
+
+    def _promised(self, who: int) -> Cost:
+        costs = [cost for person, cost in self._under_way if who in (person, EVERYONE)]
+        return Cost(sum(cost.tokens for cost in costs), sum(cost.usd for cost in costs))
 
     async def _warn(self, person: int, limit: Limit) -> None:
         key = f"budget {limit.who} {limit.period} {self._start(limit.period)}"

@@ -14,6 +14,7 @@ from bot.chat.privacy import Privacy
 from bot.chat.wording import Phrase
 from bot.clock import Clock
 from memory.store import Database, Row, instant
+from memory.sweeping import in_slices
 
 KEEP = timedelta(days=90)
 
@@ -174,7 +175,8 @@ class Ledger:
         return list(map(_sent, rows))
 
     async def tidy(self) -> None:
-        await self._db.run("DELETE FROM ledger WHERE at < ?", self._clock.now() - KEEP)
+        cutoff = self._clock.now() - KEEP
+        await in_slices(self._db, "ledger", "DELETE FROM ledger WHERE at < ?", cutoff)
         await self._db.run(
             "DELETE FROM holdings WHERE NOT EXISTS (SELECT 1 FROM entries"
             " WHERE owner = holdings.owner AND turn = holdings.turn)"

@@ -16,12 +16,12 @@ _LETTER = rf"[^\s\x00-,./:-@\[-^`{{-}}\x7f-\xbf\u2010-\u2015{_WIDE_PUNCTUATION}{
 _LABEL = rf"(?:{_LETTER}++|[{_CJK}]++)"
 _PATH = rf'[^\s<>"«»{_WIDE_PUNCTUATION}]{{0,4096}}'
 _START = re.compile(
-    rf"""(?P<scheme>[a-z][a-z0-9+-]{{0,31}}://
-           | (?<![a-z])(?:mailto|tel|sms|geo|tg|magnet|bitcoin|xmpp):(?=[\w+?]))
+    rf"""(?P<scheme>(?i:[a-z][a-z0-9+-]{{0,31}}://
+           | (?<![a-z])(?:mailto|tel|sms|geo|tg|magnet|bitcoin|xmpp):(?=[\w+?])))
        | (?:(?<!{_LETTER})(?={_LETTER})|(?<![{_CJK}])(?=[{_CJK}]))
-         (?:[a-z0-9_.+-]{{1,64}}+@)?(?P<host>{_LABEL}(?:\.{_LABEL})++)
+         (?i:[a-z0-9_.+-]{{1,64}}+@)?(?P<host>{_LABEL}(?:\.{_LABEL})++)
     """,
-    re.I | re.X,
+    re.X,  # ignoring case in the wide classes too would be slow to compile
 )
 _AFTER_SCHEME = re.compile(_PATH)
 _AFTER_HOST = re.compile(rf"(?::\d+)?(?:(?:[/?#]|://){_PATH})?")

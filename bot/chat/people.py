@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -52,6 +52,9 @@ class Settings(BaseModel):
     shared: frozenset[str] = frozenset()  # the owner's groups of tools that they may use too
     push: str = ""  # an Apprise address, for what a channel refuses
     privacy: Privacy = Privacy()
+
+
+_read_settings = lru_cache(256)(Settings.model_validate_json)
 
 
 @dataclass(frozen=True, slots=True)
@@ -196,7 +199,7 @@ class People(Accounts):
             await self._db.run(sql, *values)
 
     def _person(self, row: Row) -> Person:
-        settings = Settings.model_validate_json(row[1])
+        settings = _read_settings(row[1])
         language = settings.language or self._config.tact_language or settings.writes_in or "en"
         zone = settings.timezone or self._config.tact_timezone
         person = Person(row[0], bool(row[2]), settings, language, zone, bool(row[3]), bool(row[4]))

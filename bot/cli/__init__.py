@@ -1,9 +1,11 @@
 """The `tact` command. Each subcommand imports what it needs only when it runs."""
 
+import gc
 import io
 import os
 import sys
 from pathlib import Path
+from types import ModuleType
 
 import click
 
@@ -19,25 +21,19 @@ def tact(context: click.Context) -> None:
     With no command, serve every configured channel and open the terminal chat.
     """
     if context.invoked_subcommand is None:
-        from bot.cli import serving
-
-        serving.start()
+        _serving().start()
 
 
 @tact.command()
 def run() -> None:
     """Serve the configured channels, with no terminal chat."""
-    from bot.cli import serving
-
-    serving.run()
+    _serving().run()
 
 
 @tact.command()
 def chat() -> None:
     """Chat in the terminal as the owner. Piped input is one message a line."""
-    from bot.cli import serving
-
-    serving.chat()
+    _serving().chat()
 
 
 @tact.command()
@@ -164,6 +160,13 @@ def search(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     from bot.cli.memory import print_hits
 
     print_hits(" ".join(query), limit, as_json)
+
+
+def _serving() -> ModuleType:
+    gc.disable()  # imports make no garbage; `serving` turns it on again when they are done
+    from bot.cli import serving
+
+    return serving
 
 
 def main() -> None:

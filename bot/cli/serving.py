@@ -27,6 +27,8 @@ else:
 
 log = logging.getLogger(__name__)
 
+_LOADED_AFTER = 2.0  # seconds
+
 _WELCOME = Phrase(
     'Try "remind me in 1 min to stretch". /help lists the commands, and Ctrl-D leaves.\n'
     "To ask about a file, drag it here first, then add your question.",
@@ -99,7 +101,8 @@ async def _until_stopped(config: Config, remote: bool, with_terminal: bool) -> N
             await stop.wait()
 
     async with serve(config, clock, remote, terminal) as app:
-        gc.freeze()  # what is loaded by now lives for good, and need not be scanned again
+        gc.freeze()
+        loop.call_later(_LOADED_AFTER, _collect_garbage_again)
         endings = [asyncio.ensure_future(end) for end in (attend(app), app.wait(), stop.wait())]
         done, _ = await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
         for ending in endings:
@@ -108,6 +111,12 @@ async def _until_stopped(config: Config, remote: bool, with_terminal: bool) -> N
         for ending in done:
             ending.result()
     log.info("Stopped")
+
+
+def _collect_garbage_again() -> None:
+    gc.collect()
+    gc.freeze()  # what is loaded by now lives for good, and need not be scanned again
+    gc.enable()
 
 
 async def _offer_pairing(app: App, channels: Sequence[Channel]) -> None:

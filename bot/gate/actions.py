@@ -13,6 +13,7 @@ from bot.chat.messages import Address, Text
 from bot.gate.clashes import Booking
 from bot.gate.policy import Risk
 from memory.store import Database, Value, instant
+from memory.sweeping import in_slices
 
 KEEP = timedelta(days=365)
 KEEP_UNDO = timedelta(days=30)
@@ -218,9 +219,9 @@ class Actions:
         return {row["turn"] for row in rows}
 
     async def tidy(self, now: datetime) -> None:
-        await self._db.run("DELETE FROM actions WHERE at < ?", now - KEEP)
+        await in_slices(self._db, "actions", "DELETE FROM actions WHERE at < ?", now - KEEP)
         sql = "UPDATE actions SET undo = '' WHERE at < ? AND undo != ''"
-        await self._db.run(sql, now - KEEP_UNDO)
+        await in_slices(self._db, "actions", sql, now - KEEP_UNDO)
 
     async def _where(
         self, owner: int, condition: str, *values: Value, effects: str = "effect, undo"

@@ -11,7 +11,7 @@ from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
@@ -111,13 +111,17 @@ class Result:
     continues: tuple[int, int] | None = None  # an earlier text, from this character on
 
 
+class Searcher(Protocol):
+    def search(self, text: str, /) -> object: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Group:
     """Tools that join the prompt together, when a message matches `cue` or the model asks."""
 
     name: str
     about: str
-    cue: re.Pattern[str] | None = None
+    cue: Searcher | None = None
     owner_only: bool = False  # unless the owner has shared it
     in_groups: bool = False  # it reaches nothing private, so a group chat may use it
     in_private: bool = True

@@ -7,7 +7,6 @@ narrower pattern, beside that tool. The calendar's and mail's cues are in their 
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
 
 _ENDS = 1000  # characters; in a long paste, the request stands before or after it
 
@@ -33,10 +32,6 @@ class Cue:
         return re.compile(self.chinese, re.S)
 
 
-def _cue(english: str, chinese: str) -> re.Pattern[str]:
-    return cast("re.Pattern[str]", Cue(english, chinese))
-
-
 def _unless(other: str, cue: str) -> str:
     return rf"\A(?!.*(?:{other})).*?(?:{cue})"
 
@@ -48,20 +43,20 @@ _ME = (
     r"|[吱说叫喊]一?声)"
 )
 
-REMINDERS = _cue(
+REMINDERS = Cue(
     r"remind|\b(tasks?|snooze|postpone|reschedule|cancel|alarms?|timers?)\b"
     r"|\b(move|push|change|kill|drop) the .{1,30} one\b",
     r"提醒|任务|推迟|取消|闹[钟铃]|鬧鐘|[计定]时|叫醒|[叫喊]我起|(别|不用|不要)再?[叫喊催提响]"
     rf"|那[个条].{{0,10}}({_DROP}|[改换调挪推][到成]|[早晚]{_N}|提前)",
 )
-MEMORY = _cue(
+MEMORY = Cue(
     r"forget|erase|procedure|next time|(save|remember) (this|that|how|it)|from now on"
     r"|\b(you (know|remember) about|your memory|don.?t (keep|store|remember)|always do)\b",
     r"忘[记掉了]|抹[掉去]|清[除空]|流程|下次(?![^，]*(哪|几|什么|啥))|做法|步骤|记忆|记错|当我没[说讲]|你记[的着下过]"
     r"|(别|不用|不要|不许)[^，。]{0,10}(记|存)|(以后|往后|今后|下回).{0,20}([按照]|这[么样]|直接|沿用)"
     rf"|(那[条句]|关于我|我(之前|以前|刚才?)?(跟你|告诉你|说)).{{0,20}}{_DROP}|脑子里|套路|模板",
 )
-SETTINGS = _cue(
+SETTINGS = Cue(
     r"\b(settings?|language|english|chinese|time ?zone|read.?only|pause|unpause|resume|buffer"
     r"|work(ing)? (hours|days)|I work|always allow|I(['’]m| am) (now )?in(?! (an?|the|love|bed)\b)"
     r"|I live in|(moved|fly(ing)?) to|(landed|arrived|back) in|quiet|disturb|digest|mute|notices"
@@ -78,7 +73,7 @@ SETTINGS = _cue(
     r"|朝.晚.|[单双]休|间隔|缓冲"
     rf"|之间.{{0,6}}[留空隔]|(最多|顶多|不超过).{{0,6}}{_N}[次条]|(聊天|对话|历史|消息)记录",
 )
-TASKS = _cue(
+TASKS = Cue(
     r"routine|to.?dos?\b|action items?|my list|\b(every|each|daily|weekly|monthly|on \w+days"
     r"|mornings|evenings|tasks?|watch(es|ing)|goals?|often|reopen|(is|are|it['’]s) done|finished"
     r"|(tick|cross|check)(ed)? (\w+ )?off|stop|outstanding"
@@ -90,7 +85,7 @@ TASKS = _cue(
     r"|(不用|别|不要)再?(盯|跟|看着|蹲|推|发|报)"
     r"|(盯|跟踪|监控)着?的?.{0,8}(啥|什么|哪些|那|撤|关|删|取消|不要)",
 )
-GOALS = _cue(
+GOALS = Cue(
     r"\b(goals?|budget\w*|habits?|help me|manage my|spen[dt]|paid|bought|slept|log|chart|progress"
     r"|(want|trying|need|like) to (lose|quit|save|cut|get fit|stop)|hold me|accountable"
     r"|streak|(ran|walked|swam|cycled|weigh(ed)?) \d+\w*)\b|[$€£¥] ?\d"
@@ -104,7 +99,7 @@ GOALS = _cue(
     r"(公里|千米|步|米|单词|页|本|分钟|小时|杯|组|圈|俯卧|k)"
     r"|\A[一-鿿]{2,5} ?\d+(\.\d+)?\Z",
 )
-WATCHES = _cue(
+WATCHES = Cue(
     r"\b(watch|monitor|track|keep an eye|look out|follow[ -]up|chase|(shout|heads.up|(tell|notify"
     r"|alert|ping|warn|remind|wake|let) me( know)?) (if|when|whenever|once|as soon|the moment))",
     r"关注|盯|留[意心]|跟踪|追踪|监[控测]|跟进|降价|补货|[看守]着点?|蹲[一个]|第一时间|一有|一旦"
@@ -122,7 +117,7 @@ _ABOUT_THE_WORLD = (
     r"|[雨雪冷热穿度]|[乘除等]以?[于\d]|折|每人|有(事|局|约)|怎么才|现在几点))(?=.{6})"
     r".*?(什么|啥|哪|多[少久长远大高]|几|谁|怎么|咋|如何|[吗没][？?]?\Z|有没有|能不能|是不是|要不要)"
 )
-WEB = _cue(
+WEB = Cue(
     r"https?://|\bwww\.|(?<![\w@.-])[\w-]+(\.[\w-]+)*\.(com|org|net|io|cn|gov|edu)(?![\w@])"
     r"|\b(google (?!cal|acc|meet)\w+|online|internet|web|website|wikipedia|news|headlines"
     r"|look (it |that |this )?up|research|search (for|about)|exchange rate"
@@ -143,7 +138,7 @@ WEB = _cue(
         + _ABOUT_THE_WORLD,
     ),
 )
-WEATHER = _cue(
+WEATHER = Cue(
     r"\b(weather|forecast|rain(s|ing|y)?|snow(s|ing)?|sunny|umbrella|temperature|storms?|humid\w*"
     r"|(how|is it|it be) (hot|cold|warm|windy|chilly|freezing)|nice (out|outside)|sunscreen"
     r"|need an? (jacket|coat)|should I wear)\b",
@@ -155,7 +150,7 @@ WEATHER = _cue(
     r"|会不会下|适合(洗车|出)|天儿|(?<![今明后昨那这每几两一])天(好|咋|怎)"
     r"|淋[着湿到]|零下|[霜雹]|[起大有]雾|结冰|打雷|回南天|梅雨|[高低]温",
 )
-CALCULATION = _cue(
+CALCULATION = Cue(
     r"\b(calculat\w+|compute|add up|sum of|total|average|median|percent(age)?|interest|mortgage"
     r"|square root|how many (days|weeks|hours)|how long (until|till|since)|split \D?\d+|convert"
     r"|\d+ (times|plus|minus|divided)|in(to)? (km|miles|kg|lbs|pounds|cm|inches|celsius|feet))\b"
@@ -166,13 +161,13 @@ CALCULATION = _cue(
     rf"|{_N}[^，。]{{0,6}}([是合有换]|折合|换成)(多少|几)(?![号点度])"
     rf"|{_N}[^，]{{0,6}}[，,].{{0,20}}(多少|多大|几[号岁倍])|{_N}{{2}}.{{0,12}}(多少|多大|几[号岁倍])",
 )
-FILES = _cue(
+FILES = Cue(
     r"\b(csv|ics|spreadsheet|excel|export|download|(as|in|into|me) an? (\w+ )?file|chart|graph"
     r"|plot (it|th\w+|my)|txt|markdown)\b|\.md\b",
     r"[图圖]表|(柱状|柱形|条形|折线|曲线|饼状?|趋势|走势|统计|对比)图|[画做出成].{0,6}图|可视化|表格|导[出成入]"
     r"|下载|[成个份].{0,8}文[件档]|[成张个份]表(?![情白演示达])",
 )
-NOTES = _cue(
+NOTES = Cue(
     r"\b(notes?|files?|jot|write (\w+ )?down|list|journal|docs?|documents?)\b|\.(md|txt)\b",
     r"[笔筆日周手]记|日志|文[件档]|备忘|[清购物书菜歌]单|记事|便[签条]|纪要|摘[抄录]|本子|[进到在].{0,6}[本簿](里|上|\Z)"
     r"|[那这]篇|[写抄]下来"

@@ -18,6 +18,7 @@ from bot.gate.context import Context
 from bot.gate.policy import MANY, Asked, Risk
 from bot.gate.remembering import for_the_model
 from bot.gate.tool import Claim, Effect, Group, Plan, Receipt, Result, ToolError, tool
+from bot.tools import cues
 from bot.tools.tasks import Day
 from memory import Entry, Found, Memory, MemoryKind, MemoryState, forgetting
 from memory.items import SENSITIVE_KINDS
@@ -38,7 +39,7 @@ _ABOUT_THEMSELVES = re.compile(r"\b(I|my|me|we|our)\b|我", re.I)
 MEMORY = Group(
     "memory",
     "forget, save a procedure",
-    re.compile(f"{_FORGETS.pattern}|{_SAVES.pattern}", re.I),
+    cues.MEMORY,
     in_groups=True,
 )
 _CLAIM = Claim(
