@@ -122,7 +122,9 @@ async def serve(
         await tact.inbox.wake_all()
         await tact.outbox.wake_all()
 
-        reception = Reception(db, clock, tact.people, tact.cards, tact.inbox, tact.outbox)
+        reception = Reception(
+            db, clock, tact.people, tact.cards, tact.inbox, tact.outbox, tact.recall.expect
+        )
         listeners = [
             in_background(switchboard.listen(channel, reception.receive))
             for channel in served.values()

@@ -39,8 +39,6 @@ async def converse(ctx: Context, lane: str, events: Sequence[Event]) -> None:
     event, inbox, ctx = events[0], ctx.tact.inbox, replace(ctx, event=None)
     if await _joins_its_turn(ctx, lane, event):
         return
-    if isinstance(event.what, Said):
-        ctx.tact.recall.expect(ctx.person.id, event.what.text)
     batch = events[:1] if event.started else await _begin(ctx, events)
     turn = await Turn.load(ctx)
     shown = Progress(ctx.tact.channels.get(ctx.chat.channel), ctx.chat, turn.draft)
@@ -65,7 +63,7 @@ async def converse(ctx: Context, lane: str, events: Sequence[Event]) -> None:
     # If they have written again meanwhile, a quote shows which message this answers.
     is_unclear = ctx.person.is_group or courtesy.is_aside or inbox.lanes.has_news(lane)
     quoted = event.what.ref if isinstance(event.what, Said) and is_unclear else ""
-    async with inbox.finishing(event):
+    async with inbox.finishing(event, synced=False):  # the courier syncs before it sends
         if not (ending.is_failure and await _do_by_code(ctx, batch)):
             await turn.conclude(ending, quoted)
         if learning.is_worth_learning(turn.request):
@@ -94,7 +92,7 @@ async def _begin(ctx: Context, events: Sequence[Event]) -> Sequence[Event]:
     """Put the turn on record. Messages that have queued up are answered together."""
     window = await consulting.window(ctx, Purpose.TURN)
     batch = list(takewhile(lambda e: isinstance(e.what, Said) and is_for_model(e), events))
-    async with ctx.tact.db.transaction():
+    async with ctx.tact.db.transaction(synced=False):  # if lost, it is done again
         if batch:
             await hear(ctx, [e.what for e in batch if isinstance(e.what, Said)], window)
         else:

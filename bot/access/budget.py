@@ -153,10 +153,10 @@ class Budget:
     async def charge(
         self, person: int, purpose: str, model: str, usage: Usage, usd: float | None, guessed: bool
     ) -> None:
-        async with self._counting:
+        async with self._counting, self._db.transaction(synced=False):
             await self._recount()
             self._add(person, self._day, Cost(usage.prompt + usage.completion, usd or 0))
-            await self._db.insert(
+            await self._db.add(
                 "usage",
                 owner=person,
                 at=self._clock.now(),

@@ -159,9 +159,9 @@ class Inbox:
             )
 
     @asynccontextmanager
-    async def finishing(self, event: Event) -> AsyncIterator[None]:
+    async def finishing(self, event: Event, synced: bool = True) -> AsyncIterator[None]:
         """What happens inside commits with the event's end, and so happens once."""
-        async with self._db.transaction():
+        async with self._db.transaction(synced):
             yield
             await self.finish([event])
 

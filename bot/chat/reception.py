@@ -1,7 +1,7 @@
 """The front door: stores what admitted people send, and turns strangers away."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -35,8 +35,17 @@ _JOINED = Phrase(
 
 class Reception:
     def __init__(
-        self, db: Database, clock: Clock, people: People, cards: Cards, inbox: Inbox, outbox: Outbox
+        self,
+        db: Database,
+        clock: Clock,
+        people: People,
+        cards: Cards,
+        inbox: Inbox,
+        outbox: Outbox,
+        expect: Callable[[int, str], None],
     ) -> None:
+        """`expect` hears whose words a turn will soon look up, and must return at once."""
+        self._expect = expect
         self._db = db
         self._clock = clock
         self._people = people
@@ -108,6 +117,8 @@ class Reception:
             noticed = written or person.settings.writes_in or incoming.language
             if noticed != person.settings.writes_in:
                 await self._people.change(person.id, writes_in=noticed)
+            if not (tap or what.command):
+                self._expect(person.id, what.text)
             what = tap or what
         await self._inbox.add(person.id, incoming.chat, what, _key(incoming))
 

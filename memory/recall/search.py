@@ -3,8 +3,11 @@
 import asyncio
 import json
 import logging
+import os
+import sys
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING, TypeVar
 
@@ -40,7 +43,8 @@ class Recall:
         self._indexes: dict[int, tuple[Index, datetime]] = {}
         self._outdated: set[int] = set()  # owners whose index is to be built before they ask
         self._embed_for: dict[int, Callable[[str], bytes]] = {}  # at each one's last search
-        self._thread = ThreadPoolExecutor(1, "recall")  # the only one that works on indexes
+        # The only one that works on indexes.
+        self._thread = ThreadPoolExecutor(1, "recall", _let_other_threads_go_first)
 
     async def add(self, owner: int, passage: Passage) -> None:
         """Within a transaction. Its words are found at once; `run` embeds it later."""
@@ -136,6 +140,8 @@ class Recall:
             return rank(index, question, limit, outside, messages, least)
 
         relevance = await self._compute(ranked)
+        if not relevance:
+            return []
         rows = await self._db.run(
             "SELECT is_message, item, text, at, thread, speaker, outside, source_id, passages.id"
             " FROM json_each(?) AS hit CROSS JOIN passages ON passages.id = hit.value"
@@ -236,6 +242,13 @@ class Recall:
         ):
             await self._compute(index.extend_vectors, rows)
         return index, state
+
+
+def _let_other_threads_go_first() -> None:
+    """Or the database's thread, woken on this one's core, waits until a query is embedded."""
+    if sys.platform == "linux":  # elsewhere this would slow the whole process
+        with suppress(OSError):
+            os.nice(10)
 
 
 def _new_index(edition: int) -> "Index":

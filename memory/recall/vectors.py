@@ -108,7 +108,7 @@ class Vectors:
             *(asyncio.to_thread(embed, rows[n::threads]) for n in range(threads))
         )
         vectors = sorted(pair for part in parts for pair in part)
-        async with self._db.transaction():
+        async with self._db.transaction(synced=False):
             # Meanwhile something may have been forgotten, or another process have done this.
             if not await self._db.run(
                 "UPDATE passage_owners SET edition = iif(model = ?1, edition, random()),"

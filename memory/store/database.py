@@ -38,10 +38,13 @@ class _Request:
 
 
 class _Connection(aiosqlite.Connection):
-    async def run_all(self, statements: Sequence[_Statement]) -> list[Row]:
+    _is_synced: bool | None = None
+
+    async def run_all(self, statements: Sequence[_Statement], synced: bool) -> list[Row]:
         """In one trip to the connection's thread. Returns the rows of the last."""
 
         def run() -> list[Row]:
+            self._set_synced(synced)
             return [self._conn.execute(*statement).fetchall() for statement in statements][-1]
 
         return cast(list[Row], await self._execute(run))  # type: ignore[no-untyped-call]
@@ -50,6 +53,7 @@ class _Connection(aiosqlite.Connection):
         """In one trip, but each on its own, and none that has been run."""
 
         def run() -> None:
+            self._set_synced(True)
             for request in requests:
                 try:
                     if request.outcome is None:
@@ -58,6 +62,11 @@ class _Connection(aiosqlite.Connection):
                     request.outcome = error
 
         await self._execute(run)  # type: ignore[no-untyped-call]
+
+    def _set_synced(self, synced: bool) -> None:
+        if synced != self._is_synced:
+            self._conn.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+            self._is_synced = synced
 
 
 class Database:
@@ -73,6 +82,7 @@ class Database:
         self._held: list[_Statement] = []
         self._in_line: list[_Request] = []  # since the last transaction joined the line
         self._is_spoiled = False  # a held write has failed, so the transaction must not commit
+        self._is_synced = True
         self._lock = asyncio.Lock()
         self._writer: asyncio.Task[object] | None = None
         self._afterwards: list[Callable[[], object]] = []
@@ -84,9 +94,7 @@ class Database:
             connection = connect(path, key)
             try:
                 migrate(connection, migrations)
-                connection.executescript(
-                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;PRAGMA secure_delete = ON"
-                )
+                connection.executescript("PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON")
             except Exception:
                 connection.close()
                 raise
@@ -129,14 +137,18 @@ class Database:
         await self.run(_insertion(table, values), *values.values())
 
     @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[None]:
-        """All or nothing. Inside another transaction, it simply becomes part of it."""
+    async def transaction(self, synced: bool = True) -> AsyncIterator[None]:
+        """All or nothing. Inside another transaction, it simply becomes part of it.
+
+        One that is not `synced` does not wait for the disk. It survives a crash at once, but a
+        power cut only after the next synced write, so nothing may leave on its strength alone.
+        """
         if self._in_transaction:
             yield
             return
         self._in_line = []
         async with self._lock:
-            self._writer = asyncio.current_task()
+            self._writer, self._is_synced = asyncio.current_task(), synced
             try:
                 self._held = [("BEGIN IMMEDIATE", ())]
                 changes = self._connection.total_changes
@@ -195,7 +207,7 @@ class Database:
     async def _execute(self, sql: str, values: Sequence[Value]) -> list[Row]:
         held, self._held = self._held, []
         try:
-            return await self._connection.run_all([*held, (sql, values)])
+            return await self._connection.run_all([*held, (sql, values)], self._is_synced)
         except BaseException as error:
             # If SQLite has ended the transaction, what follows would be committed alone.
             has_ended = not self._connection.in_transaction
