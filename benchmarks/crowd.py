@@ -1,7 +1,8 @@
 """A real `tact run` among many people: digests that are all due at once, and a long stretch.
 
-    python -m benchmarks.crowd [digests | memory] [--people N] [--turns N]
+    python -m benchmarks.crowd [digests | memory | steady] [--people N] [--turns N]
 
+In `memory` every chat grows throughout; in `steady` each starts afresh after every fifth.
 Exits with 1 if a digest is missing or repeated, Telegram's flood limits are hit, live chat or a
 reminder is held up, or memory grows by more than its search index. Linux only.
 """
@@ -13,6 +14,7 @@ import tempfile
 import time
 from collections import defaultdict, deque
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 from statistics import median, quantiles
@@ -164,7 +166,7 @@ def _slowest_twentieth(seconds):
     return quantiles(seconds, n=20, method="inclusive")[-1]
 
 
-async def memory(folder, model, given):
+async def memory(folder, model, given, afresh=False):
     """Read after each fifth of the turns. The first fifth loads what is loaded only once."""
     said, readings, each = sentences(2), [], given.turns // (5 * TALKERS)
     fifth = each * TALKERS
@@ -185,13 +187,15 @@ async def memory(folder, model, given):
                 readings.append(harness.resident_mib(process.pid))
                 ms = 1000 * (harness.cpu_seconds(process) - used) / fifth
                 print(f"{done:6} turns: {readings[-1]:.0f} MiB, {ms:.0f} ms CPU each", flush=True)
+                for user in owners if afresh else ():
+                    telegram.say(user, "/new")
     growth = readings[-1] - readings[0]
     allowed = SLACK_MIB + 4 * fifth * INDEX_MIB
     print(f"  grown by {growth:.0f} MiB, of {allowed:.0f} allowed for the search index and noise")
     return growth <= allowed
 
 
-PARTS = {"digests": digests, "memory": memory}
+PARTS = {"digests": digests, "memory": memory, "steady": partial(memory, afresh=True)}
 
 
 async def run(part, given):

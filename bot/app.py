@@ -30,7 +30,7 @@ from bot.gate.context import Services
 from bot.gate.departures import drop_their_work
 from bot.gate.handles import Handles
 from bot.gate.tool import Tool
-from bot.jobs.upkeep import follow_other_processes, keep_tidy
+from bot.jobs.upkeep import follow_other_processes, keep_tidy, return_freed_memory
 from bot.jobs.watchdog import Watchdog
 from bot.storage import open_database, serving_lock
 from bot.switchboard import Switchboard
@@ -132,6 +132,7 @@ async def serve(
         in_background(run_timer(db, clock, tact.tasks, tact.inbox))
         in_background(follow_other_processes(tact))
         in_background(keep_tidy(tact))
+        in_background(return_freed_memory())
         in_background(Watchdog(tact).run())
         in_background(_warm_up(tact))
         yield App(tact, listeners)

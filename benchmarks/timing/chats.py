@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count, cycle
 from statistics import median
 
@@ -113,14 +114,14 @@ def _turn(text, *steps):
     return case
 
 
-async def _forgetting(watch, member):
+async def _forgetting(watch, member, at_once=False):
     """Through the model, so that exactly one fact is named however many are like it."""
     await watch.saying(member, "/memory add I collect {new} coins")
     ((fact,),) = await member.world.rows("SELECT max(id) FROM memories")
     member.world.model.script(call("forget", ids=[f"f{fact}"]))
     await watch.saying(member, "Forget the coins")
     tact = member.world.app.tact
-    for store in (tact.conversations, tact.cards):  # the moment in which a person reads the card
+    for store in () if at_once else (tact.conversations, tact.cards):  # while a person reads
         await store.sweeper.caught_up()
     return await _tap("Confirm", "Forgotten")(watch, member)
 
@@ -138,6 +139,7 @@ CASES = {text: _command(text) for text in (*(f"/{name}" for name in COMMANDS), *
     "tap: a page": _tap("Switches", "Local only", "/privacy"),
     "tap: Undo": _tap("Undo", "cancelled", "/remind in 40 days {new}"),
     "tap: forget a fact": _forgetting,
+    "tap: forget, at once": partial(_forgetting, at_once=True),
     "turn": _turn("What became of {topic}?"),
     "turn with a tool": _turn("Look up {topic}", call("search_memory", query="Mia's piano")),
 }

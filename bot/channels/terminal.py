@@ -38,6 +38,7 @@ _LOOKS = {
 }
 _START = r"(?:[~.]{0,2}/|[A-Za-z]:\\)"
 _PATH = re.compile(rf"""'{_START}[^']+'|"{_START}[^"]+"|{_START}(?:\\ |\S)+""")
+_LEAVING = ("exit", "quit", "/exit", "/quit", "退出")
 _INDENT = "      "
 _DRAFT_TAIL = 60
 
@@ -124,8 +125,8 @@ class Terminal:
         )
         clearing = None
         with patch_stdout(raw=True), contextlib.suppress(EOFError, KeyboardInterrupt):
-            while True:
-                if (line := await session.prompt_async()).strip():
+            while (line := (await session.prompt_async()).strip()).lower() not in _LEAVING:
+                if line:
                     await self._hand_over(line)
                     if clearing is None or clearing.done():
                         clearing = asyncio.create_task(clear_status())

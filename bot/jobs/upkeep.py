@@ -1,7 +1,8 @@
-"""Housekeeping: noticing what other processes have done, and clearing out old rows."""
+"""Housekeeping: noticing what other processes have done, and clearing out what is done with."""
 
 import asyncio
 import logging
+import sys
 from datetime import timedelta
 
 from bot.chat.lanes import describe
@@ -10,6 +11,7 @@ from bot.gate.context import Services
 log = logging.getLogger(__name__)
 
 LOOK_EVERY = 1.0
+TRIM_EVERY = 15.0
 TIDY_EVERY = 6 * 3600.0
 
 
@@ -27,6 +29,17 @@ async def follow_other_processes(tact: Services) -> None:
         except Exception as error:
             log.error("The database cannot be read: %s", describe(error))
         await asyncio.sleep(LOOK_EVERY)
+
+
+async def return_freed_memory() -> None:
+    """Unless asked, glibc keeps much of what a busy minute or a large file has needed."""
+    await asyncio.sleep(TRIM_EVERY)
+    import ctypes
+
+    trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+    while trim:
+        await asyncio.to_thread(trim, ctypes.c_size_t(0))
+        await asyncio.sleep(TRIM_EVERY)
 
 
 async def keep_tidy(tact: Services) -> None:
