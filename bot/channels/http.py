@@ -48,7 +48,8 @@ class Client:
         except ValueError:
             raise TactError(
                 "A proxy variable (HTTPS_PROXY, HTTP_PROXY or ALL_PROXY) cannot be used: "
-                "a proxy's address starts with http://, https:// or socks5://."
+                "a proxy's address starts with http://, https:// or socks5://, "
+                "and a SOCKS login holds only ASCII."
             ) from None
 
     async def request(self, method: str, url: str | URL, seconds: float, **parts: Any) -> Response:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from datetime import time
+from itertools import product
 
 from bot.attention import hours
 from bot.chat import values
@@ -10,13 +12,17 @@ from bot.tasks.phrases import in_figures
 
 _PLEASE = r"(?:(?:please|pls|can you|could you|actually|no|oh),? |请|麻烦|帮我|给我|还是)*"
 _THE = r"(?:(?:the|my) )?"
-_ONE = rf"{_THE}(?:reminder (?:to |about |for )?(?P<a>.+?)|(?P<b>.+?) reminder|(?P<c>#?\d+))"
-_ONE_ZH = r"(?:第?(?P<c>\d+)[个条项]?|(?P<b>.+?)的?(?:那个)?(?:提醒|闹钟|待办))"
+_ONE = (
+    rf"{_THE}(?:(?:reminder )?(?P<c>#?\d+)"
+    r"|reminder (?:to |about |for )?(?P<a>.+?)|(?P<r>.+?) reminder)"
+)
+_ONE_ZH = r"(?:第?(?P<c>\d+)[个条项]?|(?P<r>.+?)的?(?:那个)?(?:提醒|闹钟)|(?P<b>.+?)的?待办)"
 _TODOS = r"(?:to.?dos?|tasks?)(?: list)?"
 _SETTING = r"quiet hours|(?:daily )?digest|time ?zone|language|work(?:ing)? (?:hours|days)"
 _SETTING_ZH = "免打扰|摘要|时区|语言|工作时间"
 _SPEAK = r"(?:speak |switch to |(?:reply |answer )?in |[说用讲]|[改换切][成到用])"
-# The first that fits. The named groups, of which one takes part, name a task.
+# The first that fits. A task is named by one group: `a` or `r` if a reminder, `b` if any, `c` by
+# its number.
 _FORMS = {
     r"hi|hello|hey|start|你好|您好|嗨|在吗": "start",
     r"help(?: me)?|what can you do|how do(?:es this work| I use .*)|帮助|怎么用"
@@ -29,7 +35,6 @@ _FORMS = {
     r"resume|恢复": "resume",
     r"任务(?: (?P<v>.+))?": "tasks {v}",
     r"提醒 (?P<v>.+)": "remind {v}",
-    r"设置 (?P<v>.+)": "settings {v}",
     r"(?:timer(?: for)? |倒计时 ?|[计定]时 ?)(?P<v>.+)": "remind {v}",
     rf"(?:cancel|delete|remove|stop) {_ONE}": "tasks cancel {task}",
     rf"(?:取消|删除|删掉|关掉) ?{_ONE_ZH}": "tasks cancel {task}",
@@ -50,7 +55,7 @@ _FORMS = {
         "settings {s} {v}"
     ),
     rf"(?:打(?=开))?(?P<v>关|开)[闭掉启]?(?:每日)?(?P<s>{_SETTING_ZH})": "settings {s} {v}",
-    rf"(?:把|设置)?(?:每日)?(?P<s>{_SETTING_ZH})(?:时[间段])?"
+    rf"(?:把|设置 ?)?(?:每日)?(?P<s>{_SETTING_ZH})(?:时[间段])?"
     r"(?:[改设调换]置?[到成为]|[ :：]+)(?P<v>.+)": "settings {s} {v}",
     rf"{_SPEAK}(?:english|英[文语])(?: please|吧)?": "settings language en",
     rf"{_SPEAK}(?:chinese|中文|汉语)(?: please|吧)?": "settings language zh",
@@ -73,7 +78,8 @@ def as_command(person: Person, words: str) -> tuple[str, str] | None:
     for form, command in _FORMS.items():
         if match := re.fullmatch(f"{_PLEASE}(?:{form})", words, re.I):
             found = match.groupdict("")
-            task = "".join(found.get(name, "") for name in "abc")
+            reminder = found.get("a") or found.get("r")
+            task = f"the {reminder} reminder" if reminder else found.get("b") or found.get("c")
             setting = found.get("s", "").lower().removeprefix("daily ")
             name, _, rest = command.partition(" ")
             return name, rest.format(task=task, s=setting, v=found.get("v", "")).strip()
@@ -85,13 +91,36 @@ def _quiet_hours(person: Person, words: str) -> Iterator[str]:
     start, end = person.settings.quiet.get("") or hours.QUIET
     for form in _QUIET:
         if match := re.fullmatch(f"{_PLEASE}{form}", words, re.I):
-            first = match["start"] or match[3] or f"{start:%H:%M}"
-            last = match["end"] or match[4] or f"{end:%H:%M}"
-            yield f"{_in_the_evening(in_figures(first))}-{last}"
+            first, last = match["start"] or match[3], match["end"] or match[4]
+            starts, ends = (
+                _readings(first) if first else [start],
+                _readings(last) if last else [end],
+            )
+            if not (starts and ends):
+                yield f"{first or f'{start:%H:%M}'}-{last or f'{end:%H:%M}'}"  # to be refused
+            elif first and last:
+                yield _span(*min(product(starts, ends), key=_oddness))
+            else:  # "after 5" is in the evening, and "before 9" in the morning
+                yield _span(_nearest(starts, 19), _nearest(ends, 10))
 
 
-def _in_the_evening(start: str) -> str:
-    """Quiet "after 10" begins at 22:00."""
-    at = values.read_time(start)
-    is_bare = re.fullmatch(r"[1-9][\d:点半]*", start)
-    return f"{at.hour + 12}:{at:%M}" if at and is_bare and 6 <= at.hour <= 12 else start
+def _readings(words: str) -> list[time]:
+    """A bare "9" is either of two."""
+    if not (at := values.read_time(words := in_figures(words))):
+        return []
+    is_bare = re.fullmatch(r"[1-9][\d:点半]*", words) and at.hour <= 12
+    return [at, at.replace(hour=(at.hour + 12) % 24)] if is_bare else [at]
+
+
+def _oddness(span: tuple[time, time]) -> tuple[int, bool, bool]:
+    """The shortest is likeliest; of equals, a night, and then one by day."""
+    start, end = (each.hour * 60 + each.minute for each in span)
+    return (end - start - 1) % 1440, not 6 <= span[1].hour <= 10, not 7 <= span[0].hour <= 18
+
+
+def _nearest(times: list[time], hour: int) -> time:
+    return min(times, key=lambda at: abs((at.hour - hour + 12.5) % 24 - 12))
+
+
+def _span(start: time, end: time) -> str:
+    return f"{start:%H:%M}-{end:%H:%M}"

@@ -66,6 +66,8 @@ _SMALL_TALK = re.compile(
     r"|好的?|嗯+|行|谢谢你?|多谢|知道了|收到|算了|取消|[ ,，])+",
     _FLAGS,
 )
+_ONLY_ASKS = re.compile(r"(?!can you|could you|please|请|帮我|麻烦).*[?？][?？!！]*", _FLAGS)
+_SHALL_I = Phrase("Shall I run {command}?", "要执行 {command} 吗？")
 _OK = Phrase("OK.", "好的。")
 _AGREES = re.compile(r"y(?:es|ep|eah)?|ok(?:ay)?|sure|好的?|是的?|对|行|嗯+|可以|确[认定]", _FLAGS)
 _REMINDERS = Phrase("Reminders", "提醒")
@@ -100,7 +102,7 @@ async def understand(ctx: Context, text: str) -> bool:
         await (memory.memory(ctx, "") if everything else memory.search(ctx, match[1]))
     elif match := _FORGET.fullmatch(bare):
         await memory.forget(ctx, match[1])
-    elif await _as_command(ctx, bare):
+    elif await _as_command(ctx, bare, bool(_ONLY_ASKS.fullmatch(text.strip()))):
         pass
     elif _CHANGE.fullmatch(bare):
         await tasks.tasks(ctx, "")
@@ -123,11 +125,18 @@ async def _choice_is_open(ctx: Context) -> bool:
     return True
 
 
-async def _as_command(ctx: Context, words: str) -> bool:
+async def _as_command(ctx: Context, words: str, only_asks: bool) -> bool:
     is_taken = asks_for_reminder(words) or _REMEMBER.fullmatch(words) or _LIST.fullmatch(words)
-    if command := not is_taken and as_command(ctx.person, words):
-        await run_command(ctx, *command)
-    return bool(command)
+    if is_taken or not (command := as_command(ctx.person, words)):
+        return False
+    name, rest = command
+    # A safeguard is lifted only by command, and "rent is done?" is no order.
+    if name == "resume" or (only_asks and (rest or name in ("pause", "undo"))):
+        typed = f"/{name} {rest}".strip()
+        await guide.offer(ctx, ctx.words(_SHALL_I, command=typed), typed)
+    else:
+        await run_command(ctx, name, rest)
+    return True
 
 
 async def _offer_reminder(ctx: Context, text: str) -> bool:

@@ -55,6 +55,7 @@ _EVERY = ("all", "every", "所有", "全部")
 _JUST_NOW = timedelta(minutes=30)  # how long "it" means the reminder last set
 _NEAR = timedelta(hours=3)
 _ADD = re.compile(r"(?:add\s|添加)\s*(.+)", re.I | re.S)
+_A_REMINDER = re.compile(r"(?:the )?(.+) reminder", re.I | re.S)
 _TYPED = re.compile(r"(\D*?)\s*#?([1-9]\d{0,5})\b\s*(?:to\s)?(.*)", re.S)
 _VERBS = {
     **{action: action for action in (*_ACTIONS, "move")},
@@ -116,7 +117,9 @@ async def _add(ctx: Context, text: str) -> None:
 async def _by_name(ctx: Context, verb: str, words: str) -> None:
     """Acts only if one task has all the words; otherwise shows those to choose from."""
     name, _, time = words.rpartition(" to ") if verb == "move" and " to " in words else (words,) * 3
-    if len(found := await _called(ctx, name)) == 1:
+    kind = Kind.REMINDER if (reminder := _A_REMINDER.fullmatch(name)) else None
+    name = reminder[1] if reminder else name
+    if len(found := await _called(ctx, name, kind)) == 1:
         if verb == "done" and found[0].repeat:  # today's pills are done, not all to come
             verb = "open"
         await _do(ctx, verb, found[0].handle, "" if time == words else time)
@@ -128,7 +131,7 @@ async def _by_name(ctx: Context, verb: str, words: str) -> None:
         await ctx.send(replace(page, body=lines("" if name in _EVERY else none, page.body)))
 
 
-async def _called(ctx: Context, name: str) -> list[Task]:
+async def _called(ctx: Context, name: str, kind: Kind | None) -> list[Task]:
     if name.lower() in ("it", "that"):
         last = await ctx.tact.actions.last_change(ctx.person.id, ctx.now - _JUST_NOW)
         handle = last and re.fullmatch(r"\(id (r\d+)\)", last.record.handle)
@@ -136,7 +139,7 @@ async def _called(ctx: Context, name: str) -> list[Task]:
         return [task] if task and task.state.is_open else []
     if name in _EVERY or not (terms := set(stems(query_terms(name)))):
         return []
-    open_tasks = await ctx.tact.tasks.open(ctx.person.id)
+    open_tasks = await ctx.tact.tasks.open(ctx.person.id, kind=kind)
     return [task for task in open_tasks if terms.issubset(index_terms(task.text))]
 
 

@@ -360,8 +360,8 @@ async def _memories(ctx: Context, handles: list[str]) -> list[Memory]:
 
 
 def _quote(ctx: Context, fact: str) -> str:
-    """The sentence of theirs that best supports it."""
-    best = max(sentences(ctx.evidence.recent), key=lambda each: share_of(fact, each)).strip()
+    """The sentence of theirs that best supports it; of equals, the latest."""
+    best = max(sentences(ctx.evidence.recent)[::-1], key=lambda each: share_of(fact, each)).strip()
     return fact if ctx.event else shorten(best, 300) if share_of(fact, best) else ""
 
 

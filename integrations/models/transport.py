@@ -22,7 +22,7 @@ class Transport(httpx2.AsyncBaseTransport):
     def __init__(self, url: str, on_send: OnSend) -> None:
         """`on_send` is awaited after connecting, before each request's first byte."""
 
-        async def connected(*_: object) -> None:
+        async def leaving(*_: object) -> None:
             await on_send()
 
         # A local model's prompts must not go out to a proxy.
@@ -30,8 +30,7 @@ class Transport(httpx2.AsyncBaseTransport):
         is_plain = URL(url).scheme == "http"
         self._tls = None if is_plain else httpx2.create_ssl_context(trust_env=not is_local(url))
         self._trace = aiohttp.TraceConfig()
-        self._trace.on_connection_create_end.append(connected)
-        self._trace.on_connection_reuseconn.append(connected)
+        self._trace.on_request_headers_sent.append(leaving)  # which is awaited before they are
         self._session: aiohttp.ClientSession | None = None  # made on the event loop
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:

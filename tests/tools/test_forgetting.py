@@ -110,3 +110,15 @@ async def test_an_errand_about_a_passport_raises_no_question(world, anna):
     await anna.says("/memory add my passport expires in May 2030")
     await anna.says("/new")
     assert "identity" in await anna.says("when does my passport expire?")
+
+
+async def test_an_earlier_message_about_someone_else_is_not_taken_for_its_source(world, anna):
+    world.model.script(call("remember", fact="My sister plays the cello"), say("OK"))
+    await anna.says("remember that my sister plays the cello")
+    world.model.script(call("remember", fact="Plays the cello"), say("OK"))
+    await anna.says("remember that I play the cello")
+    world.model.script(call("forget", ids=["f2"]))
+    await anna.says("forget that I play it")
+    await anna.taps("Confirm")
+    said = await world.rows("SELECT text FROM entries WHERE role = 'person'")
+    assert said == [("remember that my sister plays the cello",)]
