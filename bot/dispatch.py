@@ -72,7 +72,7 @@ class Dispatcher:
         try:
             ctx = await self._context(events[0])
             if events[0].person not in self._met and isinstance(events[0].what, Said):
-                async with self._tact.db.transaction():
+                async with self._tact.db.transaction(synced=False):
                     await lifecycle.plan_digest(ctx, only_if_new=True)
                 self._met.add(events[0].person)
             if isinstance(events[0].what, Said) and any(map(_has_attachments, events)):
