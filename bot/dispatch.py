@@ -63,12 +63,13 @@ class Dispatcher:
         if not events:
             return False
         with trace.following() as followed:
-            await self._take(lane, events)
+            is_answered = await self._take(lane, events)
         name, _ = getattr(events[0].what, "command", None) or ("", "")
         self._tact.traces.add(events[0], followed, name if name in COMMANDS else "")
-        return True
+        return len(events) > 1 or not is_answered  # a needless look would hold up the reply
 
-    async def _take(self, lane: str, events: Sequence[Event]) -> None:
+    async def _take(self, lane: str, events: Sequence[Event]) -> bool:
+        """True if a turn has dealt with the first."""
         try:
             ctx = await self._context(events[0])
             if events[0].person not in self._met and isinstance(events[0].what, Said):
@@ -79,12 +80,14 @@ class Dispatcher:
                 await open_attachments(ctx, events)
             elif self._tact.models and is_for_model(events[0]):
                 await converse(ctx, lane, events)
+                return True
             else:
                 await self._handle(ctx, events[0])
         except Exception as error:
             if lacks_room(error):  # no fault of the event's, so it waits for room
                 raise
             await self._failed(events[0], describe(error))
+        return False
 
     async def _context(self, event: Event) -> Context:
         what = event.what

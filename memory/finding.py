@@ -1,6 +1,6 @@
 """What recall found, read back as memories and messages, with what is no longer so told apart."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 
@@ -71,11 +71,12 @@ class Finder:
         return found
 
     async def bearing_on(
-        self, owner: int, request: str, limit: int, zone: tzinfo = UTC, but: Container[int] = ()
+        self, owner: int, request: str, limit: int, zone: tzinfo = UTC, but: Collection[int] = ()
     ) -> list[Found]:
         """Unasked: what is relevant, still so, and nobody else's words; `but` those entries."""
-        hits = await self._recall.search(owner, request, limit, False, least=RELEVANT, zone=zone)
-        hits = [hit for hit in hits if not (hit.passage.is_message and hit.passage.item in but)]
+        hits = await self._recall.search(
+            owner, request, limit, False, least=RELEVANT, zone=zone, but=but
+        )
         found = await self._read(owner, hits)
         return [each for each in found if each.is_current and await self._counts(owner, each)]
 

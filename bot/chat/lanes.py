@@ -10,7 +10,7 @@ from bot.clock import Clock
 
 log = logging.getLogger(__name__)
 
-Step = Callable[[str], Awaitable[bool]]  # does one piece of a lane's work; False if it found none
+Step = Callable[[str], Awaitable[bool]]  # does one piece of a lane's work; False if none is left
 
 _PAUSE_AFTER_FAULT = 5.0
 

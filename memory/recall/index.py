@@ -18,7 +18,7 @@ _SHARD = 16384  # vectors; one index would leave behind the memory that it outgr
 _PAUSE = 3600  # seconds of silence that end a sitting
 _FIELDS = np.dtype(
     [
-        *(("id", "i8"), ("at", "f8"), ("length", "f4")),
+        *(("id", "i8"), ("item", "i8"), ("at", "f8"), ("length", "f4")),
         *((flag, "?") for flag in ("is_message", "outside", "asks", "tells_time")),
         *((link, "i4") for link in ("speaker", "before", "sitting")),
     ]

@@ -44,7 +44,13 @@ class Question:
 
 
 def rank(
-    index: Index, question: Question, limit: int, outside: bool, messages: bool, least: float
+    index: Index,
+    question: Question,
+    limit: int,
+    outside: bool,
+    messages: bool,
+    least: float,
+    but: Collection[int],
 ) -> dict[int, float]:
     """The relevance of the best passages by id, best first."""
     named, topic = _speakers_named(question.text, index.speakers)
@@ -52,10 +58,20 @@ def rank(
     if not (size := len(index)):
         return {}
     column = index.columns
+    cosines = index.cosines(vector) if vector else np.empty(0, "f")
+    found = {term: index.places(ids) for term, ids in question.postings.items()}
+    coverage = _coverage(size, question, found)
+    relevance = _relevance(question, coverage, cosines)
+    eligible = (relevance >= least) & (outside | ~column["outside"])
+    eligible &= messages | ~column["is_message"]
+    recent = eligible & column["is_message"] & (column["item"] >= min(but, default=np.inf))
+    eligible[recent] = [item not in but for item in column["item"][recent].tolist()]
+    if not eligible.any():  # as for most messages
+        return {}
+
     before, after = column["before"], np.full(size, -1, "i")
     after[before[before >= 0]] = np.flatnonzero(before >= 0)
-    cosines = index.cosines(vector) if vector else np.empty(0, "f")
-    words, coverage = _words(index, question, before, after)
+    words = _words(found.values(), before, after)
     signals = _meanings(cosines, column, after) | {
         "words": words,
         "every keyword": coverage > 0.999,
@@ -69,9 +85,7 @@ def rank(
     for name, signal in signals.items():
         score += WEIGHTS[name] * signal
 
-    relevance = _relevance(question, coverage, cosines)
-    eligible = ((relevance > 0) | (words > 0) | (signals["date named"] > 0)) & (relevance >= least)
-    eligible &= (outside | ~column["outside"]) & (messages | ~column["is_message"])
+    eligible &= (relevance > 0) | (words > 0) | (signals["date named"] > 0)
     # A memory has no context to score by, so those that are relevant get a third of the places.
     kept = _best(score, eligible & ~column["is_message"] & (relevance >= RELEVANT), -(-limit // 3))
     eligible[kept] = False
@@ -89,13 +103,11 @@ def _speakers_named(text: str, speakers: Mapping[str, int]) -> tuple[list[int], 
     return named, rest if rest.strip() else text
 
 
-def _words(index: Index, question: Question, before: Array, after: Array) -> tuple[Array, Array]:
-    """The share of the terms in or near each passage, and of the keywords in it. Rare is heavy."""
-    size = len(index)
-    nearby, own = np.zeros(size, "f"), np.zeros(size, "f")
-    total = total_own = 0.0
-    for term, ids in question.postings.items():
-        places = index.places(ids)
+def _words(found: Collection[Array], before: Array, after: Array) -> Array:
+    """The share of the terms in or near each passage. Rare is heavy."""
+    size, total = len(before), 0.0
+    nearby = np.zeros(size, "f")
+    for places in found:
         rarity = np.log((size + 1) / (len(places) + 0.5))
         # Talk runs forward, so a word bears more on what follows it. The spare place takes -1.
         reach = np.zeros(size + 1, "f")
@@ -105,14 +117,21 @@ def _words(index: Index, question: Question, before: Array, after: Array) -> tup
         reach[places] = rarity
         nearby += reach[:size]
         total += rarity
+    return nearby / total
+
+
+def _coverage(size: int, question: Question, found: Mapping[str, Array]) -> Array:
+    """The share of the keywords in each passage."""
+    own, total = np.zeros(size, "f"), 0.0
+    for term, places in found.items():
         if term in question.keywords:
             rarity = np.log((size + 100) / max(len(places), 1))  # a few passages prove little
             rarity *= 0.6 if len(term) == 1 else 1  # one character is often half a word
             own[places] += rarity
-            total_own += rarity
+            total += rarity
     if not COMMON.isdisjoint(tokens(question.text)):
-        total_own = max(total_own, _TELLING)  # "time" is a search, but "what time is it" is not
-    return nearby / total, own / (total_own or 1)
+        total = max(total, _TELLING)  # "time" is a search, but "what time is it" is not
+    return own / (total or 1)
 
 
 def _meanings(cosines: Array, column: Mapping[str, Array], after: Array) -> dict[str, Array]:

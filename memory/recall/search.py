@@ -29,6 +29,7 @@ IDLE = timedelta(minutes=30)  # after which a person's index may leave memory
 SMALL, MAX_SMALL = 1024, 32  # an index of so few passages is built in a moment, so few are kept
 GIVES_WAY = 30  # looks in a row
 LOOK_EVERY = 1.0
+_INDEXED = "id, item, at, length, is_message, outside, asks, tells_time, speaker, thread, nonce"
 _PAGE = 1024  # rows read at once, which others wait for
 
 
@@ -104,9 +105,11 @@ class Recall:
         messages: bool = True,
         least: float = 0,
         zone: tzinfo = UTC,
+        but: Collection[int] = (),
     ) -> list[Hit]:
         """Best first. With `outside` false, other people's words are left out; with `messages`
-        false, all but memories; and any less relevant than `least`. Dates are read in `zone`."""
+        false, all but memories; any less relevant than `least`; and the messages in `but`. Dates
+        are read in `zone`."""
         query, now = query[:MAX_QUERY], self._now()
         keywords = words.stems(words.query_terms(query))
         terms = list(dict.fromkeys(keywords + words.index_terms(query)[: words.MAX_QUERY_TERMS]))
@@ -137,7 +140,7 @@ class Recall:
                 embedder.embed if embedder else None,
                 bool(state["multilingual"]),
             )
-            return rank(index, question, limit, outside, messages, least)
+            return rank(index, question, limit, outside, messages, least, but)
 
         relevance = await self._compute(ranked)
         if not relevance:
@@ -218,10 +221,9 @@ class Recall:
             "WHERE owner = ?1 AND (SELECT edition FROM passage_owners WHERE owner = ?1) = ?2"
             f" AND rowid > ?3 AND rowid <= ?4 ORDER BY rowid LIMIT {_PAGE}"
         )
-        sql = "SELECT id, at, length, is_message, outside, asks, tells_time, speaker, thread, nonce"
         while index.newest[0] < state["newest"] and (
             rows := await self._db.run(
-                f"{sql} FROM passages {page}",
+                f"SELECT {_INDEXED} FROM passages {page}",
                 owner,
                 index.edition,
                 index.newest[0],

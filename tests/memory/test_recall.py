@@ -152,6 +152,17 @@ async def test_messages_crowd_out_no_memory_and_filters_come_before_the_limit(sh
     }
 
 
+async def test_messages_in_view_crowd_out_no_earlier_one(shelf):
+    fact = await shelf.add("Prefers green tea", is_message=False)
+    await shelf.add("my green tea comes from Uji", days_ago=200)
+    last = await shelf.add(*["green tea"] * 30, thread="now")
+    in_view = {fact, *range(last - 29, last + 1)}  # a memory's number can also be a message's
+    assert set(await shelf.finds("green tea", 3, but=in_view)) == {
+        "Prefers green tea",
+        "my green tea comes from Uji",
+    }
+
+
 async def test_what_is_removed_leaves_no_trace_even_for_another_process(shelf, open_shelf):
     other = await open_shelf()
     item = await shelf.add("Biscuits", "I saw a zebra", thread="a")
