@@ -1,6 +1,7 @@
 """Every test runs apart from the user's own folders and settings, and runs the same each time."""
 
 import asyncio
+import gc
 import os
 from contextlib import AsyncExitStack
 from datetime import timedelta
@@ -120,3 +121,7 @@ async def site(world):
     async with FakeSite() as fake:
         await world.start(tact_web_allow="127.0.0.1")
         yield fake
+
+
+def pytest_configure():
+    gc.set_threshold(20_000)  # full collections of all that the tests import are slow
