@@ -5,7 +5,6 @@ import io
 import os
 import sys
 from pathlib import Path
-from types import ModuleType
 
 import click
 
@@ -21,19 +20,28 @@ def tact(context: click.Context) -> None:
     With no command, serve every configured channel and open the terminal chat.
     """
     if context.invoked_subcommand is None:
-        _serving().start()
+        _pause_garbage_collection()
+        from bot.cli import serving
+
+        serving.start()
 
 
 @tact.command()
 def run() -> None:
     """Serve the configured channels, with no terminal chat."""
-    _serving().run()
+    _pause_garbage_collection()
+    from bot.cli import serving
+
+    serving.run()
 
 
 @tact.command()
 def chat() -> None:
     """Chat in the terminal as the owner. Piped input is one message a line."""
-    _serving().chat()
+    _pause_garbage_collection()
+    from bot.cli import serving
+
+    serving.chat()
 
 
 @tact.command()
@@ -162,11 +170,8 @@ def search(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     print_hits(" ".join(query), limit, as_json)
 
 
-def _serving() -> ModuleType:
+def _pause_garbage_collection() -> None:
     gc.disable()  # imports make no garbage; `serving` turns it on again when they are done
-    from bot.cli import serving
-
-    return serving
 
 
 def main() -> None:
